@@ -1,0 +1,46 @@
+"""Sets up .venv beside this file if need be, and runs a command in it.
+
+python run.py demo      any `tracker` command
+python run.py test      the tests; further arguments go to pytest
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def install(target: str) -> None:
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + target.encode()).hexdigest()
+    if (VENV / wanted).exists():
+        return
+    print("Installing into .venv. This happens once.", file=sys.stderr)
+    if not PYTHON.exists():
+        venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
+    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--no-compile", "--editable", target]
+    subprocess.run(pip, cwd=ROOT, check=True, stdout=sys.stderr)
+    (VENV / wanted).touch()
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("tracker needs Python 3.11 or newer.")
+    if arguments[:1] == ["test"]:
+        install(".[dev]")
+        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    install(".")
+    command = subprocess.Popen([PYTHON, "-m", "tracker", *arguments])
+    try:
+        return command.wait()
+    except KeyboardInterrupt:  # the command has had it too, and is closing
+        return command.wait()
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,156 @@
+"""The Python API, on which the command line and the server stand too."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tracker import settings
+from tracker.assets import MODELS
+from tracker.audio.decode import File, blocks, decode
+from tracker.audio.resample import from_array
+from tracker.engines import load_engine, new_follower
+from tracker.errors import TrackerError
+from tracker.features.clip import find_speech
+from tracker.features.speech import SpeechDetector
+from tracker.messages import Decision, Speaker, Turn
+from tracker.store.registry import Registry
+from tracker.store.store import Store, unknown_speaker
+from tracker.tracking.calibration import Calibration
+from tracker.tracking.enrolment import Clip, assess, check_same_person
+from tracker.tracking.roster import Roster
+from tracker.tracking.stream import Stream
+from tracker.units import RATE, Floats
+
+Audio = File | tuple[NDArray[Any], int]
+"""A path, a file's bytes, an open file, or samples with their rate."""
+
+LONGEST_CLIP_S = 3600
+MOST_CLIPS = 100  # for one speaker
+
+
+def _samples(audio: Audio) -> Floats:
+    if isinstance(audio, np.ndarray):
+        raise TrackerError("bad_audio", "Give samples together with their rate: (samples, rate).")
+    return from_array(*audio) if isinstance(audio, tuple) else decode(audio, LONGEST_CLIP_S)
+
+
+class Tracker:
+    """Enrols people and says who is talking. Threads may share one."""
+
+    def __init__(
+        self,
+        data: str | PathLike[str] | None = None,
+        *,
+        engine: settings.EngineChoice = "auto",
+        models: str | PathLike[str] | None = None,
+        model_url: str = settings.MODEL_URL,
+        false_accepts: float = settings.FALSE_ACCEPTS,
+        prepare: bool = True,
+    ) -> None:
+        """Without `prepare`, missing voiceprints wait for `registry.prepare()`."""
+        if not 0 < false_accepts <= 0.5:
+            raise TrackerError(
+                "bad_parameter",
+                f"False accepts must be a share above 0 and at most 0.5, not {false_accepts:g}. "
+                "For 2%, give 0.02.",
+            )
+        self.store = Store(Path(data or settings.data_folder()))
+        folder = Path(models or settings.models_folder())
+        self.engine, self.notice = load_engine(engine, folder, model_url)
+        self._detector = SpeechDetector.load(MODELS / "speech.npz")
+        calibration = Calibration.load(MODELS / f"{self.engine.name}.json")
+        nobody = Roster(self.engine, calibration, false_accepts, names={}, entries={})
+        self.registry = Registry(self.store, nobody, self._detector)
+        self._refresh: Callable[[], None] = (
+            self.registry.prepare if prepare else self.registry.refresh
+        )
+        self._refresh()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.close()
+
+    def speakers(self) -> list[Speaker]:
+        self._refresh()
+        return list(self.registry.speakers.values())
+
+    def speaker(self, speaker_id: str) -> Speaker:
+        self._refresh()
+        if speaker := self.registry.speakers.get(speaker_id):
+            return speaker
+        raise unknown_speaker(speaker_id)
+
+    def enroll(self, name: str, *audio: Audio) -> Speaker:
+        """Adds a person, from clips of them alone. If any clip is refused, nothing is stored."""
+        self.store.check_name(name)
+        self._refresh()
+        clips = self._assess(audio, self.registry.roster, held=0)
+        return self.speaker(self.store.add_speaker(name, clips, self.engine.version))
+
+    def add_samples(self, speaker_id: str, *audio: Audio, force: bool = False) -> Speaker:
+        """Adds clips to a speaker. One that sounds like somebody else takes `force`."""
+        held, roster = len(self.speaker(speaker_id).samples), self.registry.roster
+        clips = self._assess(audio, roster.only(roster.entries.keys() - {speaker_id}), held)
+        for clip in [] if force else clips:
+            check_same_person(clip, roster.only([speaker_id]))
+        self.store.add_clips(speaker_id, clips, self.engine.version)
+        return self.speaker(speaker_id)
+
+    def rename(self, speaker_id: str, name: str) -> Speaker:
+        self.store.rename(speaker_id, name)
+        return self.speaker(speaker_id)
+
+    def remove(self, speaker_id: str) -> None:
+        self.store.remove(speaker_id)
+        self._refresh()
+
+    def identify(self, audio: Audio) -> Decision:
+        """One decision on a whole clip of one voice."""
+        samples = _samples(audio)
+        self._refresh()
+        pieces, end = find_speech(samples, self._detector).pieces, len(samples) / RATE
+        if not pieces:
+            return Decision(start=0, end=end, speech=False)
+        return self.registry.roster.judge(self.engine.hear_all(pieces)).decision(0, end)
+
+    def stream(self, speakers: Collection[str] | None = None) -> Stream:
+        """A stream to push 16 kHz mono samples into. `speakers` narrows it to some ids."""
+        self._refresh()
+        for speaker_id in speakers or ():
+            self.speaker(speaker_id)
+        return Stream(self.registry.view(speakers), new_follower(self.engine), self._detector)
+
+    def track(self, audio: Audio) -> Iterator[Decision | Turn]:
+        """A recording's decisions and turns. A file is read as it goes, and may be any length."""
+        return self.follow(
+            [_samples(audio)] if isinstance(audio, tuple | np.ndarray) else blocks(audio)
+        )
+
+    def follow(self, source: Iterable[Floats]) -> Iterator[Decision | Turn]:
+        """The same for blocks of 16 kHz mono samples, such as a microphone's."""
+        stream = self.stream()
+        for block in source:
+            self._refresh()
+            yield from stream.push(block)
+        yield from stream.finish()
+
+    def _assess(self, audio: Collection[Audio], others: Roster, held: int) -> list[Clip]:
+        if not audio or held + len(audio) > MOST_CLIPS:
+            raise TrackerError("bad_parameter", f"A speaker takes 1 to {MOST_CLIPS} clips.")
+        clips = []
+        for number, one in enumerate(audio, 1):
+            try:
+                clips.append(assess(_samples(one), others, self._detector))
+            except TrackerError as error:
+                which = f"Clip {number}: " if len(audio) > 1 else ""
+                raise TrackerError(error.code, which + error.detail) from None
+        return clips

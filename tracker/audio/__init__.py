@@ -1,0 +1,1 @@
+"""Sound in: decoding, resampling, buffering and the microphone."""

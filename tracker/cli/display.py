@@ -1,0 +1,85 @@
+"""How results look in a terminal. Names are always text, never markup."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import quote
+
+from rich.console import Console
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from tracker.messages import Decision, Speaker, Turn
+from tracker.units import Floats
+
+METER_CELLS, METER_FLOOR_DB = 20, -60
+TURN_HEADING = Text(f"{'start':>9} {'end':>9}  speaker", "dim")
+
+console = Console(markup=False, highlight=False, emoji=False)
+
+
+def _name(speaker: str | None) -> Text:
+    return Text(speaker, "bold green") if speaker else Text("(unknown)", "yellow")
+
+
+def decision_text(decision: Decision) -> Text:
+    if not decision.speech:
+        return Text("(no speech)", "dim")
+    chance = f"  {decision.probability:.0%}" if decision.accepted else ""
+    return _name(decision.speaker) + chance
+
+
+def turn_row(turn: Turn) -> Text:
+    return Text(f"{turn.start:9.2f} {turn.end:9.2f}  ") + _name(turn.speaker)
+
+
+def rttm_line(turn: Turn, recording: str) -> str:
+    def field(text: str) -> str:
+        return re.sub(r"[\s%<]", lambda found: quote(found[0]), text)
+
+    who = field(turn.speaker) if turn.speaker else "<unknown>"
+    times = f"{turn.start:.2f} {turn.end - turn.start:.2f}"
+    return f"SPEAKER {field(recording)} 1 {times} <NA> <NA> {who} <NA> <NA>"
+
+
+def speaker_table(speakers: list[Speaker]) -> Table:
+    table = Table("name", "clips", "speech", "advice", box=None, header_style="dim")
+    for speaker in speakers:
+        advice = ", ".join(advice.code for advice in speaker.advice)
+        table.add_row(
+            speaker.name, str(len(speaker.samples)), f"{speaker.speech_seconds:.1f} s", advice
+        )
+    return table
+
+
+def level_meter(samples: Floats) -> Text:
+    level_db = max(METER_FLOOR_DB, 20 * math.log10(float(samples.std()) + 1e-9))
+    lit = min(METER_CELLS, round(METER_CELLS * (1 - level_db / METER_FLOOR_DB)))
+    return Text(f"[{'#' * lit:.<{METER_CELLS}}] {level_db:3.0f} dB  ", "cyan")
+
+
+class Watch:
+    """One line that shows who is talking now, under a growing table of turns."""
+
+    def __init__(self, line: Live) -> None:
+        self._line, self._meter, self._now = line, Text(), Text()
+
+    def hear(self, samples: Floats) -> Floats:
+        if len(samples):
+            self._meter = level_meter(samples)
+            self._line.update(self._meter + self._now)
+        return samples
+
+    def show(self, event: Decision | Turn) -> None:
+        if isinstance(event, Turn):
+            console.print(turn_row(event))
+        else:
+            self._now = decision_text(event)
+
+
+@contextmanager
+def watching() -> Iterator[Watch]:
+    with Live(console=console, transient=True, refresh_per_second=10) as line:
+        yield Watch(line)

@@ -1,0 +1,68 @@
+"""`tracker serve` and `tracker demo`."""
+
+import logging
+import secrets
+import tempfile
+from typing import Annotated
+
+from typer import Option
+
+from tracker import settings
+from tracker.cli.options import Data, Engine, FalseAccepts, Models, ModelUrl
+
+log = logging.getLogger(__name__)
+
+
+def serve(
+    host: Annotated[str, Option(envvar="TRACKER_HOST")] = "127.0.0.1",
+    port: Annotated[int, Option(envvar="TRACKER_PORT", min=0, max=65535)] = 8000,
+    token: Annotated[
+        str | None,
+        Option(envvar="TRACKER_TOKEN", help="What clients must send. Off loopback, one is made."),
+    ] = None,
+    data: Data = None,
+    engine: Engine = "auto",
+    models: Models = None,
+    model_url: ModelUrl = settings.MODEL_URL,
+    false_accepts: FalseAccepts = settings.FALSE_ACCEPTS,
+) -> None:
+    """Run the REST and websocket service."""
+    from tracker.api import Tracker
+    from tracker.server.access import is_loopback
+    from tracker.server.app import create_server, listening_socket
+
+    with (
+        listening_socket(host, port) as listener,
+        Tracker(
+            data,
+            engine=engine,
+            models=models,
+            model_url=model_url,
+            false_accepts=false_accepts,
+            prepare=False,
+        ) as tracker,
+    ):
+        if not token and not is_loopback(host):
+            token = secrets.token_urlsafe(24)
+            print(f"Clients must send: Authorization: Bearer {token}", flush=True)
+        address = f"[{host}]" if ":" in host else host
+        port = listener.getsockname()[1]
+        log.info("Serving the %s engine at http://%s:%d/v1", tracker.engine.name, address, port)
+        create_server(tracker, token).run([listener])
+
+
+def demo(
+    fast: Annotated[bool, Option("--fast", help="Do not wait for the clock.")] = False,
+    engine: Engine = "auto",
+    models: Models = None,
+    model_url: ModelUrl = settings.MODEL_URL,
+) -> None:
+    """Enrol three synthetic voices, and follow them and a stranger in a noisy car."""
+    from tracker.api import Tracker
+    from tracker.cli.demo import run_demo
+
+    with (
+        tempfile.TemporaryDirectory() as data,
+        Tracker(data, engine=engine, models=models, model_url=model_url) as tracker,
+    ):
+        run_demo(tracker, fast)

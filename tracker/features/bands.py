@@ -1,0 +1,57 @@
+"""Kaldi-style mel filterbanks: the one spectral analysis that every later stage reads."""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from tracker.units import FRAME_SAMPLES, RATE, Floats
+
+BANDS = 80
+FRAME_LENGTH = 400
+OVERLAP = FRAME_LENGTH - FRAME_SAMPLES
+FFT_SIZE = 512
+PRE_EMPHASIS = 0.97
+# Kaldi's floor is absolute. Ours follows the audio's level, so that gain changes nothing.
+FLOOR = 1e-5
+SILENCE = 1e-14
+_BLOCK_FRAMES = 500
+
+_MEL_EDGES = np.linspace(np.log1p(20 / 700), np.log1p(RATE / 2 / 700), BANDS + 2)
+CENTRES_HZ = 700 * np.expm1(_MEL_EDGES[1:-1])
+_BINS = np.log1p(np.fft.rfftfreq(FFT_SIZE, 1 / RATE) / 700)[:, None]
+_TRIANGLES = 1 - np.abs(_BINS - _MEL_EDGES[1:-1]) / (_MEL_EDGES[1] - _MEL_EDGES[0])
+_FILTERS = np.maximum(_TRIANGLES, 0).astype(np.float32)
+_POVEY = (np.hanning(FRAME_LENGTH) ** 0.85).astype(np.float32)
+
+
+def band_power(samples: Floats) -> Floats:
+    """(frames, 80) from contiguous samples. The first `OVERLAP` samples are context."""
+    emphasised = samples.copy()
+    emphasised[1:] -= PRE_EMPHASIS * samples[:-1]
+    count = max(0, (len(samples) - OVERLAP) // FRAME_SAMPLES)
+    layout = (count, FRAME_LENGTH), (FRAME_SAMPLES * samples.itemsize, samples.itemsize)
+    raw, frames = as_strided(samples, *layout), as_strided(emphasised, *layout)
+    power = np.empty((count, BANDS), np.float32)
+    for at in range(0, count, _BLOCK_FRAMES):
+        block = slice(at, at + _BLOCK_FRAMES)
+        offset = raw[block].sum(axis=1, keepdims=True) * ((1 - PRE_EMPHASIS) / FRAME_LENGTH)
+        spectrum = np.fft.rfft((frames[block] - offset) * _POVEY, FFT_SIZE)
+        power[block] = (spectrum.real**2 + spectrum.imag**2) @ _FILTERS
+    return power
+
+
+def clip_power(samples: Floats) -> Floats:
+    """One frame for each whole 10 ms of a clip, ending where that 10 ms ends."""
+    return band_power(np.pad(samples.astype(np.float32), (OVERLAP, 0), "edge"))
+
+
+def log_bands(power: Floats) -> Floats:
+    """Relative to the mean of all bands and frames."""
+    logs: Floats = np.log(power * (1 / (power.mean() + SILENCE)) + FLOOR)
+    return logs
+
+
+def centred_bands(power: Floats) -> Floats:
+    """Log bands less their mean over time, which takes out the level and the microphone."""
+    logs = log_bands(power)
+    logs -= logs.mean(axis=0)
+    return logs

@@ -1,0 +1,47 @@
+"""Finds the speech in a whole recording, and cuts it into pieces that an engine can take."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracker.features.bands import clip_power, log_bands
+from tracker.features.speech import SpeechDetector
+from tracker.features.tagger import Frames, high_energy, near_speech
+from tracker.units import FRAME_RATE, FRAME_SAMPLES, Floats
+
+PIECE_FRAMES = 500
+MOST_PIECES = 12  # a minute says all there is to say about a voice
+LEAST_SPEECH_FRAMES = 15
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Up to 5 s of speech with the long pauses left out."""
+
+    samples: Floats
+    frames: Frames
+
+
+@dataclass(frozen=True)
+class Speech:
+    seconds: float
+    pieces: list[Piece]  # spread evenly over the recording; none without speech
+
+
+def find_speech(samples: Floats, detector: SpeechDetector, assume_speech: bool = False) -> Speech:
+    """With `assume_speech`, a recording in which none is found is taken whole."""
+    power = clip_power(samples)
+    odds = detector.clip(power)
+    spoken = int((odds > 0).sum())
+    if spoken < LEAST_SPEECH_FRAMES and not assume_speech:
+        return Speech(0, [])
+    kept = np.flatnonzero(near_speech(odds) | (spoken < LEAST_SPEECH_FRAMES))
+    cuts = np.array_split(kept, math.ceil(len(kept) / PIECE_FRAMES))
+    chosen = np.linspace(0, len(cuts) - 1, min(len(cuts), MOST_PIECES)).round().astype(int)
+    by_frame = samples[: len(power) * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
+    pieces = [
+        Piece(by_frame[at].ravel(), Frames(log_bands(power[at]), odds[at], high_energy(power[at])))
+        for at in (cuts[index] for index in chosen)
+    ]
+    return Speech(spoken / FRAME_RATE, pieces)

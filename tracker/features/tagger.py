@@ -1,0 +1,41 @@
+"""Tags each frame: speech or not, and high or low energy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracker.features.bands import SILENCE, log_bands
+from tracker.features.speech import SpeechDetector
+from tracker.units import Flags, Floats
+
+# The paper's threshold. It leaves the scale open; ours is the window's range of log energy.
+ENERGY_THRESHOLD = 0.3
+PAD_FRAMES = 10
+FAINT_SPEECH = -1.5  # log-odds from which a frame is worth listening to
+
+
+@dataclass(frozen=True, slots=True)
+class Frames:
+    logs: Floats  # (frames, 80) log bands
+    speech: Floats  # (frames,) log-odds
+    high: Flags  # (frames,) high energy, mostly the voice; the rest is mostly its surroundings
+
+
+def high_energy(power: Floats) -> Flags:
+    energy = np.log(power.sum(axis=1) + SILENCE)
+    ordered, outliers = np.sort(energy), len(energy) // 50
+    quiet, loud = ordered[outliers], ordered[-1 - outliers]
+    flags: Flags = energy > quiet + ENERGY_THRESHOLD * (loud - quiet)
+    return flags
+
+
+def near_speech(speech: Floats) -> Flags:
+    """Speech with a margin, so that weak sounds at the ends of words are kept."""
+    nearby = np.convolve(speech > FAINT_SPEECH, np.ones(2 * PAD_FRAMES + 1, np.float32))
+    return nearby[PAD_FRAMES:-PAD_FRAMES] > 0
+
+
+def tag(power: Floats, detector: SpeechDetector) -> Frames:
+    """For a window of at most 2 s."""
+    logs = log_bands(power)
+    return Frames(logs, detector.window(logs), high_energy(power))

@@ -1,0 +1,1 @@
+"""The builtin engine: high- and low-energy Gaussian mixtures."""

@@ -1,0 +1,46 @@
+"""The speaker-and-environment method: one mixture for high-energy frames and one for low."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from tracker.features.cepstra import cepstra
+from tracker.features.tagger import Frames
+from tracker.gmm.mixture import Mixture
+from tracker.tracking.engine import Engine, Heard, unit
+from tracker.units import Floats
+
+PARTS = ("weights", "means", "variances")
+
+
+class BuiltinEngine(Engine):
+    """Compares adapted mixtures by the cosine of their shifts: all speakers in one product."""
+
+    name = "builtin"
+    similarity_names = ("low_energy",)
+
+    def __init__(self, path: Path) -> None:
+        self.version = hashlib.sha256(path.read_bytes()).hexdigest()
+        with np.load(path) as arrays:
+            self._high, self._low = (
+                Mixture(*(arrays[f"{energy}_{part}"] for part in PARTS))
+                for energy in ("high", "low")
+            )
+
+    def measure(self, frames: Frames, start: int) -> Floats:
+        values, high = cepstra(frames.logs[start:]), frames.high[start:]
+        parts = self._high.accumulate(values[high]), self._low.accumulate(values[~high])
+        return np.concatenate(parts)
+
+    def key(self, voice: Floats) -> Floats:
+        return unit(self._high.shifts(voice[: self._high.size]))
+
+    def template(self, voiceprint: Heard) -> tuple[Floats, Floats]:
+        return self.key(voiceprint.voice), self._low_key(voiceprint.voice)
+
+    def compare(self, voice: Floats, templates: Floats) -> Floats:
+        return (templates @ self._low_key(voice))[:, None]
+
+    def _low_key(self, voice: Floats) -> Floats:
+        return unit(self._low.shifts(voice[self._high.size :]))

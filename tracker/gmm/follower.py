@@ -1,0 +1,32 @@
+"""The builtin engine's sliding window: each frame is accumulated once, and windows are sums."""
+
+from collections import deque
+
+from tracker.tracking.activity import Window
+from tracker.tracking.engine import Engine, Heard, total
+from tracker.tracking.follower import Talker
+from tracker.tracking.roster import Roster
+from tracker.units import HOP_FRAMES, WINDOW_FRAMES
+
+FRESH_START_FRAMES = 50  # after a pause this long, it is probably somebody else
+
+
+class SlidingFollower:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._hops: deque[Heard] = deque(maxlen=WINDOW_FRAMES // HOP_FRAMES)
+        self._began = self._spoken_until = 0
+
+    def step(self, window: Window, roster: Roster, sparing: bool) -> Talker | None:
+        onset, until = window.speech[-1]
+        if not self._hops or onset - self._spoken_until >= FRESH_START_FRAMES:
+            self._hops.clear()
+            self._began = onset
+        elif until <= window.end - HOP_FRAMES:
+            return None
+        self._spoken_until = until
+        self._hops.append(self._engine.hear(window.frames, window.end - window.start - HOP_FRAMES))
+        heard = total(self._hops)
+        # A full window says most about its middle.
+        since = max(self._began, window.end - WINDOW_FRAMES // 2 - HOP_FRAMES)
+        return Talker(since, 0, heard, roster.judge(heard))

@@ -1,0 +1,1 @@
+"""Training and measurement. Only the command line imports it."""

@@ -1,0 +1,121 @@
+"""Enrols and re-records the training voices in simulated conditions."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from tracker.audio import simulate
+from tracker.features.bands import clip_power
+from tracker.features.clip import find_speech
+from tracker.features.speech import SpeechDetector
+from tracker.features.tagger import tag
+from tracker.tracking.engine import Engine, Heard, total
+from tracker.tracking.gallery import Entry
+from tracker.tracking.halves import likeness_of_halves
+from tracker.units import RATE, WINDOW_FRAMES, Floats
+
+SHORTEST_S = 8  # of audio from a speaker: 5 to enrol, and the rest to test
+# How someone enrolled, how they are heard later, and how often that is taken to happen.
+SCENARIOS = {
+    "clean": ("clean", "clean", 1),
+    "later": ("clean", "later", 1),
+    "own noise": ("home", "home", 1),
+    "own noise, 8 kHz": ("home 8 kHz", "home 8 kHz", 2),
+    "shared noise": ("home", "home", 1),
+    "moved": ("home", "away", 1.5),
+    "room and noise": ("clean", "room", 2.5),
+    "phone": ("clean", "phone", 1.5),
+    "enrolled at 8 kHz": ("home 8 kHz", "later", 0.5),
+}
+_SAME_SESSION = ("clean", "home", "home 8 kHz")
+
+
+@dataclass(frozen=True)
+class Voice:
+    family: str  # voices with the same accent and microphone
+    home: int
+    two_sessions: bool
+    enrolments: dict[str, Entry]
+    tests: dict[str, list[Heard]]
+    halves: list[float]
+
+
+def family_of(name: str) -> str:
+    """The letters before the number in a name such as `so1234`."""
+    match = re.fullmatch(r"(\D*)\d+", name)
+    return match[1] if match else ""
+
+
+class Studio:
+    def __init__(self, engine: Engine, detector: SpeechDetector, places: list[Floats]) -> None:
+        self._engine, self._detector, self._places = engine, detector, places
+
+    def record(self, seed: int, name: str, clips: list[Floats]) -> Voice:
+        """The shortest clip is the enrolment session, and the longest the later one."""
+        rng, home = np.random.default_rng(seed), seed % len(self._places)
+        first, last = min(clips, key=len), max(clips, key=len)
+        enrolled_s = rng.choice([3, 5, 5, 5, 5, 10, 20])
+        split = int(RATE * min(enrolled_s, max(5, len(first) / RATE / 3)))
+        rest = first[split:] if len(first) - split > 2 * RATE else last[split:]
+        treatments = self._treatments(home, rng)
+
+        enrolments, halves = {}, []
+        for kind in _SAME_SESSION:
+            if pieces := find_speech(treatments[kind](first[:split]), self._detector).pieces:
+                voiceprint = self._engine.voiceprint(pieces, self._engine.hear_all(pieces))
+                enrolments[kind] = Entry.of(self._engine, voiceprint)
+                halves.append(likeness_of_halves(self._engine, pieces))
+
+        tests = {}
+        for kind, treat in treatments.items():
+            source, session = (rest, True) if kind in _SAME_SESSION else (last, len(clips) > 1)
+            source = source if len(clips) > 1 else rest
+            takes = [
+                self._take(source, session, rng)
+                for _ in range(4 + min(8, len(source) // RATE // 15))
+            ]
+            tests[kind] = [heard for take in takes if (heard := self._hear(treat(take), rng))]
+        return Voice(family_of(name), home, len(clips) > 1, enrolments, tests, halves)
+
+    def _treatments(self, home: int, rng: Generator) -> dict[str, Callable[[Floats], Floats]]:
+        def at(place: int, speech: Floats, snr_db: float) -> Floats:
+            noise = simulate.excerpt(self._places[place % len(self._places)], len(speech), rng)
+            return simulate.mixed(speech, noise, snr_db)
+
+        def away(speech: Floats) -> Floats:
+            snr_db = 1 + rng.gamma(2, 3.5)
+            return at(home + int(rng.integers(1, len(self._places))), speech, snr_db)
+
+        home_snr_db = 2 + rng.gamma(2, 2.5)
+        return {
+            "clean": lambda speech: speech,
+            "home": lambda speech: at(home, speech, home_snr_db),
+            "home 8 kHz": lambda speech: simulate.narrowed(at(home, speech, home_snr_db)),
+            "later": lambda speech: simulate.in_room(speech, rng) if rng.random() < 0.4 else speech,
+            "away": away,
+            "room": lambda speech: away(simulate.in_room(speech, rng)),
+            "phone": lambda s: simulate.over_phone(away(s) if rng.random() < 0.25 else s, rng),
+        }
+
+    @staticmethod
+    def _take(source: Floats, real_session: bool, rng: Generator) -> Floats:
+        """Without a real other session, the voice's pitch and the microphone are changed."""
+        length = min(len(source), int(RATE * np.clip(rng.lognormal(0.6, 0.8), 0.4, 20)))
+        take = source[rng.integers(len(source) - length + 1) :][:length]
+        if real_session:
+            return take
+        return simulate.coloured(simulate.at_speed(take, rng.lognormal(0, 0.025)), rng, 2)
+
+    def _hear(self, samples: Floats, rng: Generator) -> Heard | None:
+        """As a clip, or in the short windows of a stream."""
+        pieces = find_speech(samples, self._detector).pieces
+        if not pieces or len(samples) < RATE or rng.random() < 0.7:
+            return self._engine.hear_all(pieces) if pieces else None
+        power = clip_power(np.concatenate([piece.samples for piece in pieces]))
+        ends = range(50, len(power) + 1, 50)
+        windows = [tag(power[max(0, end - WINDOW_FRAMES) : end], self._detector) for end in ends]
+        parts = [self._engine.hear(frames, max(0, len(frames.logs) - 75)) for frames in windows]
+        return total([part * (0.5 / part.seconds) for part in parts]) if parts else None

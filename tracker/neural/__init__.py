@@ -1,0 +1,1 @@
+"""The neural engine: CAM++ voiceprints."""

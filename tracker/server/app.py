@@ -1,0 +1,108 @@
+"""The server, put together."""
+
+import asyncio
+import gc
+import logging
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import uvicorn
+from anyio import to_thread
+from fastapi import FastAPI
+
+from tracker import __version__
+from tracker.api import Tracker
+from tracker.errors import TrackerError
+from tracker.messages import Speaker, SpeakerChange
+from tracker.server.access import Access
+from tracker.server.events import Broadcast
+from tracker.server.problems import answer_with_problems
+from tracker.server.rest import routes
+from tracker.server.streams import Sessions
+from tracker.server.workers import cores
+from tracker.store.registry import Registry
+
+LARGEST_UPLOAD = 1 << 30
+LARGEST_MESSAGE = 16 << 20
+POLL_S = 0.2
+
+log = logging.getLogger(__name__)
+
+
+def _changes(before: dict[str, Speaker], after: dict[str, Speaker]) -> list[SpeakerChange]:
+    gone = [SpeakerChange(change="removed", speaker=before[key]) for key in before.keys() - after]
+    return gone + [
+        SpeakerChange(change="changed" if key in before else "added", speaker=speaker)
+        for key, speaker in after.items()
+        if before.get(key) != speaker
+    ]
+
+
+async def _keep_up(registry: Registry, broadcast: Broadcast) -> None:
+    """Notices what other processes change, and makes the voiceprints that this engine lacks."""
+    known = registry.speakers
+    while True:
+        if not registry.unprepared:
+            await asyncio.sleep(POLL_S)
+        try:
+            await asyncio.to_thread(registry.prepare, most=4)
+        except TrackerError as error:
+            log.error("%s", error.detail)
+            await asyncio.sleep(5)
+        if (latest := registry.speakers) is not known:
+            for change in _changes(known, latest):
+                broadcast.publish(change)
+            known = latest
+
+
+def create_app(tracker: Tracker, token: str | None) -> FastAPI:
+    broadcast = Broadcast()
+    sessions = Sessions(tracker, broadcast)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        to_thread.current_default_thread_limiter().total_tokens = 2 * cores() + 2
+        watcher = asyncio.create_task(_keep_up(tracker.registry, broadcast))
+        gc.freeze()  # collecting what start-up left would stall every stream for tens of ms
+        yield
+        watcher.cancel()
+
+    app = FastAPI(
+        title="tracker",
+        version=__version__,
+        lifespan=lifespan,
+        max_body_size=LARGEST_UPLOAD,
+        docs_url=None,  # these pages would load scripts from another site
+        redoc_url=None,
+    )
+    app.include_router(routes(tracker, sessions))
+    app.add_api_websocket_route("/v1/stream", sessions.serve)
+    app.add_api_websocket_route("/v1/events", broadcast.serve)
+    app.add_middleware(Access, token=token)
+    answer_with_problems(app)
+    return app
+
+
+def listening_socket(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise TrackerError(
+            "no_address", f"Cannot listen: {error.strerror}. Try another --host or --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener
+
+
+def create_server(tracker: Tracker, token: str | None) -> uvicorn.Server:
+    config = uvicorn.Config(
+        create_app(tracker, token),
+        log_level="warning",
+        ws_max_size=LARGEST_MESSAGE,
+        ws_per_message_deflate=False,
+        ws_ping_timeout=None,  # a fast sender's pong waits behind its own audio
+        timeout_graceful_shutdown=5,
+    )
+    return uvicorn.Server(config)

@@ -1,0 +1,58 @@
+"""Every failure of a REST call, as an RFC 9457 problem document."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from tracker.errors import TrackerError
+from tracker.messages import Problem
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES = {
+    "unauthorized": 401,
+    "foreign_origin": 403,
+    "unknown_speaker": 404,
+    "name_taken": 409,
+    "different_voice": 409,
+    "too_large": 413,
+    "too_long": 413,
+    "internal_error": 500,
+    "store_failed": 503,
+}
+
+
+def problem(
+    code: str, detail: str, status: int | None = None, headers: Mapping[str, str] | None = None
+) -> Response:
+    status = status or STATUSES.get(code, 422)
+    body = Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def explain(errors: Sequence[Any]) -> str:
+    """Pydantic's findings as sentences that name the field."""
+    return " ".join(f"{error['loc'][-1]}: {error['msg']}." for error in errors)
+
+
+def answer_with_problems(app: FastAPI) -> None:
+    @app.exception_handler(TrackerError)
+    async def refused(_: Request, error: TrackerError) -> Response:
+        return problem(error.code, error.detail)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> Response:
+        return problem("bad_parameter", explain(error.errors()))
+
+    @app.exception_handler(HTTPException)
+    async def unserved(_: Request, error: HTTPException) -> Response:
+        codes = {404: "not_found", 405: "method_not_allowed", 413: "too_large"}
+        code = codes.get(error.status_code, "bad_request")
+        return problem(code, error.detail, error.status_code, error.headers)
+
+    @app.exception_handler(Exception)
+    async def failed(_: Request, __: Exception) -> Response:
+        return problem("internal_error", "The server failed. Its log has the cause.")

@@ -1,0 +1,39 @@
+"""Threads that do the streams' work, most urgent first, so that the event loop never does."""
+
+import asyncio
+import itertools
+import os
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    def __init__(self, count: int) -> None:
+        self._jobs: queue.PriorityQueue[tuple[bool, int, Callable[[], Any], Future[Any]]]
+        self._jobs, self._order = queue.PriorityQueue(), itertools.count()
+        for _ in range(count):
+            threading.Thread(target=self._work, name="stream worker", daemon=True).start()
+
+    async def run(self, job: Callable[[], Result], urgent: bool) -> Result:
+        outcome: Future[Result] = Future()
+        self._jobs.put((not urgent, next(self._order), job, outcome))
+        return await asyncio.wrap_future(outcome)
+
+    def _work(self) -> None:
+        while True:
+            *_, job, outcome = self._jobs.get()
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(job())
+                except Exception as error:
+                    outcome.set_exception(error)

@@ -1,0 +1,48 @@
+"""The tables. Audio is the stored truth; voiceprints are a cache of what engines make of it."""
+
+from sqlalchemy import (
+    JSON,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+)
+
+VERSION = 1
+
+metadata = MetaData()
+
+state = Table(
+    "state",
+    metadata,
+    Column("schema_version", Integer, nullable=False),
+    Column("revision", Integer, nullable=False),  # counts changes, so that others notice them
+)
+speakers = Table(
+    "speakers",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("name", String, nullable=False),
+    Column("folded_name", String, nullable=False, unique=True),
+)
+samples = Table(
+    "samples",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("speaker_id", ForeignKey(speakers.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("added", Double, nullable=False),  # Unix time
+    Column("speech_seconds", Double, nullable=False),
+    Column("advice", JSON, nullable=False),
+    Column("audio", LargeBinary, nullable=False),  # 16 kHz mono, 16-bit little-endian
+)
+voiceprints = Table(
+    "voiceprints",
+    metadata,
+    Column("sample_id", ForeignKey(samples.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("version", String, primary_key=True),  # of the engine that made it
+    Column("numbers", LargeBinary, nullable=False),  # float32, little-endian
+)

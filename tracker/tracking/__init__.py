@@ -1,0 +1,1 @@
+"""Enrolment, decisions and turns: synchronous, with no socket, clock or database inside."""

@@ -1,0 +1,85 @@
+"""What the tracking code asks of an engine, and the record of something heard."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from tracker.features import conditions
+from tracker.features.clip import Piece
+from tracker.features.tagger import Frames
+from tracker.units import FRAME_RATE, Floats
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scaled to length 1 along the last axis."""
+    scaled: Floats = vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True) + 1e-12)
+    return scaled
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """Sums over some speech, so two of them add up to the record of both."""
+
+    seconds: float
+    spectra: Floats
+    voice: Floats  # the engine's own numbers
+
+    @classmethod
+    def of(cls, frames: Frames, seconds: float, voice: Floats) -> "Heard":
+        return cls(seconds, seconds * conditions.spectra(frames), voice)
+
+    def __add__(self, other: "Heard") -> "Heard":
+        return Heard(
+            self.seconds + other.seconds, self.spectra + other.spectra, self.voice + other.voice
+        )
+
+    def __mul__(self, weight: float) -> "Heard":
+        return Heard(weight * self.seconds, weight * self.spectra, weight * self.voice)
+
+    def packed(self) -> Floats:
+        return np.concatenate([[self.seconds], self.spectra, self.voice], dtype=np.float32)
+
+    @classmethod
+    def unpacked(cls, numbers: Floats) -> "Heard":
+        return cls(float(numbers[0]), *np.split(numbers[1:], [conditions.SIZE]))
+
+
+def total(parts: Sequence[Heard]) -> Heard:
+    return reduce(add, parts)
+
+
+class Engine(ABC):
+    name: str
+    version: str  # of all that a voiceprint depends on
+    similarity_names: tuple[str, ...]
+
+    @abstractmethod
+    def measure(self, frames: Frames, start: int) -> Floats:
+        """Additive numbers for the voice from frame `start` on. Earlier frames are context."""
+
+    @abstractmethod
+    def key(self, voice: Floats) -> Floats:
+        """A unit vector for what `measure` gave. The same voice gives a similar one."""
+
+    @abstractmethod
+    def template(self, voiceprint: Heard) -> tuple[Floats, Floats]:
+        """An enrolled speaker's key, and whatever else `compare` needs."""
+
+    @abstractmethod
+    def compare(self, voice: Floats, templates: Floats) -> Floats:
+        """(templates, len(similarity_names)): likenesses beyond that of the keys."""
+
+    def hear(self, frames: Frames, start: int = 0) -> Heard:
+        seconds = (len(frames.logs) - start) / FRAME_RATE
+        return Heard.of(frames, seconds, self.measure(frames, start))
+
+    def hear_all(self, pieces: Sequence[Piece]) -> Heard:
+        return total([self.hear(piece.frames) for piece in pieces])
+
+    def voiceprint(self, pieces: Sequence[Piece], heard: Heard) -> Heard:
+        """For an enrolment clip, of which `heard` is `hear_all`."""
+        return heard

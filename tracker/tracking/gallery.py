@@ -1,0 +1,100 @@
+"""Sets something heard beside the enrolled voices, and lists what speaks for the likeliest."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tracker.features.conditions import Conditions
+from tracker.tracking.engine import Engine, Heard
+from tracker.units import Floats
+
+SHORTLIST = 3
+CROWD_PRIOR = 2  # the other speakers' scores count as if this many more had scored zero
+LONG_S = 20  # beyond this, more speech makes nothing more certain
+_TOLERANCES = np.array([0.35, 0.8], np.float32)  # nats by which two spectra may differ, and match
+
+QUALITIES = ("brevity", "low_contrast", "mid_contrast", "top_contrast", "narrow")
+CONTEXT_NAMES = ("one", "alone", "mismatch", *QUALITIES, *(f"its_{name}" for name in QUALITIES))
+SURROUNDINGS_NAMES = ("same_microphone", "like_microphone", "same_noise", "like_noise")
+
+
+def likeness_names(engine: Engine) -> tuple[str, ...]:
+    return ("key", "to_others", "its_to_others", "among_all", *engine.similarity_names)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An enrolled voice, ready to be compared."""
+
+    key: Floats
+    template: Floats
+    qualities: Floats
+    shapes: Floats
+
+    @classmethod
+    def of(cls, engine: Engine, voiceprint: Heard) -> "Entry":
+        return cls(*engine.template(voiceprint), *_described(voiceprint))
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """One row for each speaker on the shortlist."""
+
+    speakers: NDArray[np.intp]
+    likeness: Floats
+    context: Floats
+    surroundings: Floats
+
+
+def _described(heard: Heard) -> tuple[Floats, Floats]:
+    conditions = Conditions.of(heard.spectra)
+    brevity = 1 / math.sqrt(min(heard.seconds, LONG_S) + 0.2) - 0.6
+    contrast = np.log(conditions.contrast + 0.5) - 1
+    return np.array([brevity, *contrast, conditions.narrow], np.float32), conditions.shapes
+
+
+class Gallery:
+    def __init__(self, engine: Engine, entries: Sequence[Entry]) -> None:
+        self._engine, self._entries = engine, entries
+        self._keys = np.array([entry.key for entry in entries])
+        self._shapes = np.stack([entry.shapes for entry in entries], axis=-1)
+        self._qualities = np.array([entry.qualities for entry in entries])
+        # Voices that share an accent or a microphone are all alike, and so will strangers be.
+        self._crowd = len(entries) - 1 + CROWD_PRIOR
+        self._to_others = (self._keys @ self._keys.sum(axis=0) - 1) / self._crowd
+        self._among_all = self._to_others.mean()
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def evidence(self, heard: Heard) -> Evidence:
+        cosines = self._keys @ self._engine.key(heard.voice)
+        best = np.argpartition(-cosines, min(SHORTLIST, len(self)) - 1)[:SHORTLIST]
+        qualities, shapes = _described(heard)
+
+        templates = np.array([self._entries[index].template for index in best])
+        likeness = np.empty((len(best), 4 + len(self._engine.similarity_names)), np.float32)
+        likeness[:, 0] = cosines[best]
+        likeness[:, 1] = (cosines.sum() - cosines[best]) / self._crowd
+        likeness[:, 2] = self._to_others[best]
+        likeness[:, 3] = self._among_all
+        likeness[:, 4:] = self._engine.compare(heard.voice, templates)
+
+        context = np.empty((len(best), len(CONTEXT_NAMES)), np.float32)
+        context[:, :2] = 1, CROWD_PRIOR / self._crowd
+        context[:, 3 : 3 + len(QUALITIES)] = qualities
+        context[:, 3 + len(QUALITIES) :] = self._qualities[best]
+        context[:, 2] = np.abs(context[:, -1] - qualities[-1])
+        return Evidence(best, likeness, context, self._surroundings(shapes, best))
+
+    def _surroundings(self, shapes: Floats, best: NDArray[np.intp]) -> Floats:
+        """A match counts only as far as it tells the enrolled apart: not at all if all share it."""
+        gaps = self._shapes - shapes[..., None]
+        squares = (gaps * gaps).sum(axis=1) / shapes.shape[1]
+        matches = 0.05 + 1 / (1 + (squares[:, None] / _TOLERANCES[:, None] ** 2) ** 2)
+        matches = matches.reshape(len(SURROUNDINGS_NAMES), -1)
+        logs: Floats = np.log(matches[:, best].T * len(self) / matches.sum(axis=1))
+        return logs

@@ -1,0 +1,66 @@
+"""The enrolled speakers at one moment, and the decisions that name them."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tracker.messages import Candidate, Decision
+from tracker.tracking.calibration import Calibration
+from tracker.tracking.engine import Engine, Heard
+from tracker.tracking.gallery import Entry, Gallery
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """Whose voice something is."""
+
+    candidates: list[Candidate]
+    score: float | None = None
+    accepted: bool = False
+
+    @property
+    def speaker_id(self) -> str | None:
+        return self.candidates[0].speaker_id if self.accepted else None
+
+    def decision(self, start: float, end: float) -> Decision:
+        return Decision(
+            start=start,
+            end=end,
+            speech=True,
+            accepted=self.accepted,
+            speaker=self.candidates[0].speaker if self.accepted else None,
+            speaker_id=self.speaker_id,
+            probability=self.candidates[0].probability if self.candidates else None,
+            score=self.score,
+            candidates=self.candidates,
+        )
+
+
+NO_OPINION = Opinion([])
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    engine: Engine
+    calibration: Calibration
+    false_accepts: float
+    names: Mapping[str, str]  # by id
+    entries: Mapping[str, Entry]
+
+    @cached_property
+    def _gallery(self) -> tuple[list[str], Gallery]:
+        return list(self.entries), Gallery(self.engine, list(self.entries.values()))
+
+    def only(self, ids: Collection[str]) -> "Roster":
+        return replace(self, entries={key: self.entries[key] for key in self.entries if key in ids})
+
+    def judge(self, heard: Heard) -> Opinion:
+        if not self.entries:
+            return NO_OPINION
+        ids, gallery = self._gallery
+        verdict = self.calibration.judge(gallery.evidence(heard), len(ids), self.false_accepts)
+        candidates = [
+            Candidate(speaker=self.names[ids[at]], speaker_id=ids[at], probability=round(chance, 4))
+            for at, chance in zip(verdict.speakers, verdict.probabilities, strict=True)
+        ]
+        return Opinion(candidates, round(verdict.score, 3), verdict.accepted)
