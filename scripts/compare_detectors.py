@@ -85,6 +85,7 @@ for listen in (ours, silero, earshot_vad, webrtc):
         name: np.concatenate(list(map(listen, group))).mean() for name, group in noises.items()
     }
     print(
-        f"{listen.__name__:12} {cost_ms:.2f} ms a hop; missed at 5 dB {1 - heard[spoken].mean():.1%};",
+        f"{listen.__name__:12} {cost_ms:.2f} ms a hop;",
+        f"missed at 5 dB {1 - heard[spoken].mean():.1%};",
         *(f"fooled by {name} {share:.1%};" for name, share in false.items()),
     )

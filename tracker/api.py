@@ -94,7 +94,7 @@ class Tracker:
         self.store.check_name(name)
         self._refresh()
         clips = self._assess(audio, self.registry.roster, held=0)
-        return self.speaker(self.store.add_speaker(name, clips, self.engine.version))
+        return self.speaker(self.store.add_speaker(name, clips, self.registry.version))
 
     def add_samples(self, speaker_id: str, *audio: Audio, force: bool = False) -> Speaker:
         """Adds clips to a speaker. One that sounds like somebody else takes `force`."""
@@ -102,7 +102,7 @@ class Tracker:
         clips = self._assess(audio, roster.only(roster.entries.keys() - {speaker_id}), held)
         for clip in [] if force else clips:
             check_same_person(clip, roster.only([speaker_id]))
-        self.store.add_clips(speaker_id, clips, self.engine.version)
+        self.store.add_clips(speaker_id, clips, self.registry.version)
         return self.speaker(speaker_id)
 
     def rename(self, speaker_id: str, name: str) -> Speaker:

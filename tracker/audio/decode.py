@@ -9,7 +9,7 @@ from typing import BinaryIO
 import av
 import numpy as np
 
-from tracker.audio.resample import Resampler, mono
+from tracker.audio.resample import Mixer, Resampler
 from tracker.errors import TrackerError
 from tracker.units import RATE, Floats
 
@@ -43,10 +43,11 @@ def blocks(file: File) -> Iterator[Floats]:
 
 def _resampled(frames: Iterator[av.AudioFrame]) -> Iterator[Floats]:
     to_float, resampler = av.AudioResampler(format="flt", frame_size=1 << 15), None
+    mixer = Mixer()
     for decoded in chain(frames, [None]):
         for frame in to_float.resample(decoded):
             resampler = resampler or Resampler(frame.sample_rate)
-            yield resampler.push(mono(frame.to_ndarray().reshape(frame.samples, -1)))
+            yield resampler.push(mixer(frame.to_ndarray().reshape(frame.samples, -1)))
     if resampler is None:
         raise TrackerError("bad_audio", "The file holds no audio samples.")
     yield resampler.flush()

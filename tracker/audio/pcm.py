@@ -13,14 +13,14 @@ Encoding = Literal["pcm_s16le", "pcm_f32le", "mulaw", "alaw"]
 def _mulaw_levels() -> Floats:
     code = np.arange(256) ^ 0xFF
     size = ((((code & 15) << 3) + 132) << ((code >> 4) & 7)) - 132
-    return (np.where(code & 128, -size, size) / 32768).astype(np.float32)
+    return np.asarray(np.where(code & 128, -size, size) / 32768, np.float32)
 
 
 def _alaw_levels() -> Floats:
     code = np.arange(256) ^ 0x55
     exponent = (code >> 4) & 7
     size = (((code & 15) << 4) + np.where(exponent, 264, 8)) << np.maximum(exponent - 1, 0)
-    return (np.where(code & 128, size, -size) / 32768).astype(np.float32)
+    return np.asarray(np.where(code & 128, size, -size) / 32768, np.float32)
 
 
 _G711 = {"mulaw": _mulaw_levels(), "alaw": _alaw_levels()}
@@ -30,7 +30,7 @@ _STORED_AS = {"pcm_s16le": "<i2", "pcm_f32le": "<f4", "mulaw": "u1", "alaw": "u1
 def from_pcm(data: bytes, encoding: Encoding = "pcm_s16le") -> Floats:
     values = np.frombuffer(data, _STORED_AS[encoding])
     if encoding in _G711:
-        return _G711[encoding][values]
+        return _G711[encoding].take(values.astype(np.intp))
     return values * np.float32(1 / 32768) if encoding == "pcm_s16le" else values
 
 

@@ -7,21 +7,44 @@ import soxr
 from numpy.typing import NDArray
 
 from tracker.errors import TrackerError
-from tracker.units import RATE, Floats
+from tracker.units import RATE, Doubles, Floats
 
 LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 LOUDEST = 2.0**32  # some programs write floats on the scale of integers
 
 
-def mono(samples: NDArray[Any]) -> Floats:
-    """The mean of (samples, channels)."""
+def _check(samples: NDArray[Any]) -> None:
     if not (np.abs(samples) <= LOUDEST).all():
         raise TrackerError(
             "bad_audio",
             "The audio holds NaN, infinite or huge samples. Check its encoding; full scale is 1.0.",
         )
-    channels = samples.shape[1]
-    return samples.astype(np.float32, copy=False) @ np.full(channels, 1 / channels, np.float32)
+
+
+def mono(samples: Floats) -> Floats:
+    """The mean of (samples, channels), added in an order that does not depend on the length."""
+    _check(samples)
+    first, *others = samples.T
+    mean: Floats = sum(others, first) / np.float32(samples.shape[1]) if others else first
+    return mean
+
+
+class Mixer:
+    """Mono for the blocks of a recording. A channel wired the wrong way round is turned back."""
+
+    def __init__(self) -> None:
+        self._products: Doubles | float = 0.0
+
+    def __call__(self, samples: NDArray[Any]) -> Floats:
+        if samples.shape[1] == 1:
+            return mono(samples)
+        _check(samples)
+        self._products = products = self._products + (samples.T @ samples).astype(float)
+        loudest = products.diagonal().argmax()
+        opposed = products[loudest] < -0.5 * np.sqrt(
+            products[loudest, loudest] * products.diagonal()
+        )
+        return mono(np.where(opposed, -samples, samples))
 
 
 class Resampler:
@@ -48,4 +71,4 @@ def from_array(samples: NDArray[Any], rate: int) -> Floats:
         raise TrackerError(
             "bad_audio", f"Samples must be (samples,) or (samples, channels), not {samples.shape}."
         )
-    return Resampler(rate).push(mono(samples.reshape(len(samples), -1)), last=True)
+    return Resampler(rate).push(Mixer()(samples.reshape(len(samples), -1)), last=True)

@@ -16,13 +16,16 @@ def _filtered(samples: Floats, response: Doubles) -> Floats:
 
 def _frequencies(length: int) -> Doubles:
     """The bins of a quick FFT size that holds `length` samples."""
-    return np.fft.rfftfreq(-(-length // 4096) * 4096, 1 / RATE)
+    return np.fft.rfftfreq(-(-length // 4096) * 4096, 1 / RATE).astype(float)
 
 
 def wander(length: int, per_second: float, rng: Generator) -> Doubles:
     """A curve through standard normal points."""
     points = rng.normal(size=int(length / RATE * per_second) + 2)
-    return np.interp(np.arange(length) * (per_second / RATE), np.arange(len(points)), points)
+    curve: Doubles = np.interp(
+        np.arange(length) * (per_second / RATE), np.arange(len(points)), points
+    )
+    return curve
 
 
 def coloured(samples: Floats, rng: Generator, spread_db: float, tilt_db: float = 0) -> Floats:
@@ -51,7 +54,8 @@ def babble(speech: Floats, length: int, rng: Generator) -> Floats:
 
 def mixed(speech: Floats, background: Floats, snr_db: float) -> Floats:
     gain = speech.std() / (background.std() + 1e-12) * 10 ** (-snr_db / 20)
-    return (speech + gain * background).astype(np.float32)
+    noisy: Floats = (speech + gain * background).astype(np.float32)
+    return noisy
 
 
 def in_room(samples: Floats, rng: Generator) -> Floats:

@@ -1,9 +1,8 @@
 """The demo: a staged conversation through the real server, beside what was really said."""
 
-from tracker.api import Tracker
 from tracker.audio import scene
 from tracker.cli.display import TURN_HEADING, console, watching
-from tracker.cli.local_server import serving
+from tracker.lab.harness import serving
 from tracker.messages import Decision, Turn
 
 
@@ -16,11 +15,11 @@ def _recognised(line: scene.Line, turns: list[Turn]) -> bool:
     return sum(overlap for overlap in overlaps if overlap > 0) > (line.end - line.start) / 2
 
 
-def run_demo(tracker: Tracker, fast: bool) -> None:
+def run_demo(options: list[str], fast: bool) -> None:
     samples, lines = scene.conversation()
     turns = []
-    with serving(tracker) as client:
-        console.print(f"The {tracker.engine.name} engine, on synthetic voices in a noisy car.")
+    with serving(*options) as client:
+        console.print(f"The {client.engine()} engine, on synthetic voices in a noisy car.")
         for name, clip in scene.enrolments().items():
             speaker = client.enroll(name, clip)
             console.print(f"Enrolled {name} from {speaker.speech_seconds:.1f} s of speech.")

@@ -54,7 +54,7 @@ def enroll(
         known = tracker.store.id_of(name) if add else None
         if not known:
             tracker.store.check_name(name)
-        audio = files or [_record(seconds, device)]
+        audio: list[Audio] = [*files] if files else [_record(seconds, device)]
         speaker = (
             tracker.add_samples(known, *audio, force=force)
             if known

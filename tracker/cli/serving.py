@@ -1,16 +1,12 @@
 """`tracker serve` and `tracker demo`."""
 
-import logging
 import secrets
-import tempfile
 from typing import Annotated
 
 from typer import Option
 
 from tracker import settings
 from tracker.cli.options import Data, Engine, FalseAccepts, Models, ModelUrl
-
-log = logging.getLogger(__name__)
 
 
 def serve(
@@ -42,12 +38,12 @@ def serve(
             prepare=False,
         ) as tracker,
     ):
+        address = f"[{host}]" if ":" in host else host
+        address += f":{listener.getsockname()[1]}"
+        print(f"Serving the {tracker.engine.name} engine at http://{address}/v1", flush=True)
         if not token and not is_loopback(host):
             token = secrets.token_urlsafe(24)
             print(f"Clients must send: Authorization: Bearer {token}", flush=True)
-        address = f"[{host}]" if ":" in host else host
-        port = listener.getsockname()[1]
-        log.info("Serving the %s engine at http://%s:%d/v1", tracker.engine.name, address, port)
         create_server(tracker, token).run([listener])
 
 
@@ -58,11 +54,7 @@ def demo(
     model_url: ModelUrl = settings.MODEL_URL,
 ) -> None:
     """Enrol three synthetic voices, and follow them and a stranger in a noisy car."""
-    from tracker.api import Tracker
     from tracker.cli.demo import run_demo
+    from tracker.lab.harness import engine_options
 
-    with (
-        tempfile.TemporaryDirectory() as data,
-        Tracker(data, engine=engine, models=models, model_url=model_url) as tracker,
-    ):
-        run_demo(tracker, fast)
+    run_demo(engine_options(engine, models, model_url), fast)

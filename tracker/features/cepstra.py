@@ -12,4 +12,5 @@ _COSINES = (np.sqrt(2 / BANDS) * np.cos(_ANGLES)).astype(np.float32)
 
 def cepstra(logs: Floats) -> Floats:
     """(frames, 32). The zeroth, which is only the level, is left out."""
-    return logs @ _COSINES
+    values: Floats = logs @ _COSINES
+    return values

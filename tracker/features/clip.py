@@ -7,7 +7,7 @@ import numpy as np
 
 from tracker.features.bands import clip_power, log_bands
 from tracker.features.speech import SpeechDetector
-from tracker.features.tagger import Frames, high_energy, near_speech
+from tracker.features.tagger import FAINT_SPEECH, Frames, high_energy, near_speech
 from tracker.units import FRAME_RATE, FRAME_SAMPLES, Floats
 
 PIECE_FRAMES = 500
@@ -33,10 +33,10 @@ def find_speech(samples: Floats, detector: SpeechDetector, assume_speech: bool =
     """With `assume_speech`, a recording in which none is found is taken whole."""
     power = clip_power(samples)
     odds = detector.clip(power)
-    spoken = int((odds > 0).sum())
-    if spoken < LEAST_SPEECH_FRAMES and not assume_speech:
+    spoken = int((odds > FAINT_SPEECH).sum()) if (odds > 0).sum() >= LEAST_SPEECH_FRAMES else 0
+    if not spoken and not assume_speech:
         return Speech(0, [])
-    kept = np.flatnonzero(near_speech(odds) | (spoken < LEAST_SPEECH_FRAMES))
+    kept = np.flatnonzero(near_speech(odds) | (not spoken))
     cuts = np.array_split(kept, math.ceil(len(kept) / PIECE_FRAMES))
     chosen = np.linspace(0, len(cuts) - 1, min(len(cuts), MOST_PIECES)).round().astype(int)
     by_frame = samples[: len(power) * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)

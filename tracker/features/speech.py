@@ -15,7 +15,8 @@ INPUT_GAIN = 0.4
 
 def steps(logs: Floats) -> Floats:
     """(steps, 400) inputs from (frames, 80) log bands, where frames is a multiple of five."""
-    return INPUT_GAIN * (logs - logs.mean(axis=0)).reshape(-1, STEP_FRAMES * BANDS)
+    inputs: Floats = INPUT_GAIN * (logs - logs.mean(axis=0)).reshape(-1, STEP_FRAMES * BANDS)
+    return inputs
 
 
 def activations(weights: Sequence[Floats], inputs: Floats) -> list[Floats]:

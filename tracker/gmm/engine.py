@@ -1,14 +1,15 @@
 """The speaker-and-environment method: one mixture for high-energy frames and one for low."""
 
-import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from tracker.assets import fingerprint
 from tracker.features.cepstra import cepstra
 from tracker.features.tagger import Frames
 from tracker.gmm.mixture import Mixture
-from tracker.tracking.engine import Engine, Heard, unit
+from tracker.tracking.engine import Comparison, Engine, Heard, unit
 from tracker.units import Floats
 
 PARTS = ("weights", "means", "variances")
@@ -21,14 +22,14 @@ class BuiltinEngine(Engine):
     similarity_names = ("low_energy",)
 
     def __init__(self, path: Path) -> None:
-        self.version = hashlib.sha256(path.read_bytes()).hexdigest()
+        self.version = fingerprint("gmm/*.py", models=(path,))
         with np.load(path) as arrays:
             self._high, self._low = (
                 Mixture(*(arrays[f"{energy}_{part}"] for part in PARTS))
                 for energy in ("high", "low")
             )
 
-    def measure(self, frames: Frames, start: int) -> Floats:
+    def measure(self, frames: Frames, start: int, hurry: bool) -> Floats:
         values, high = cepstra(frames.logs[start:]), frames.high[start:]
         parts = self._high.accumulate(values[high]), self._low.accumulate(values[~high])
         return np.concatenate(parts)
@@ -39,8 +40,9 @@ class BuiltinEngine(Engine):
     def template(self, voiceprint: Heard) -> tuple[Floats, Floats]:
         return self.key(voiceprint.voice), self._low_key(voiceprint.voice)
 
-    def compare(self, voice: Floats, templates: Floats) -> Floats:
-        return (templates @ self._low_key(voice))[:, None]
+    def comparison(self, templates: Sequence[Floats]) -> Comparison:
+        keys = np.array(templates)
+        return lambda voice, speakers: (keys[speakers] @ self._low_key(voice))[:, None]
 
     def _low_key(self, voice: Floats) -> Floats:
         return unit(self._low.shifts(voice[self._high.size :]))

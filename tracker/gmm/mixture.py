@@ -21,7 +21,8 @@ class Mixture:
         # The limit keeps denormal numbers, which are very slow, out of the products.
         shares = np.exp(np.maximum(shares - shares.max(axis=1, keepdims=True), -30))
         shares /= shares.sum(axis=1, keepdims=True)
-        return np.concatenate([shares.sum(axis=0), (shares.T @ frames).ravel()])
+        sums: Floats = np.append(shares.sum(axis=0), shares.T @ frames)
+        return sums
 
     def shifts(self, accumulated: Floats) -> Floats:
         """How far MAP adaptation moves each mean, in standard deviations, as one vector."""

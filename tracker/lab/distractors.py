@@ -55,7 +55,8 @@ def tune(rng: Generator) -> Doubles:
             tone = _harmonics(pitch * waver, np.random.default_rng(timbre))
             notes.append(tone * _envelope(length, attack_s, decay_s))
         track += rng.uniform(0.3, 1) * _scattered(notes, np.roll(beats, 1))
-    return track + rng.choice([0, 0.3]) * clatter(rng)
+    music: Doubles = track + rng.choice([0, 0.3]) * clatter(rng)
+    return music
 
 
 def _mouthed(sound: Doubles, rng: Generator) -> Doubles:
@@ -63,7 +64,8 @@ def _mouthed(sound: Doubles, rng: Generator) -> Doubles:
     one, other = (simulate.coloured(sound.astype(np.float32), rng, 7) for _ in range(2))
     drift = 0.5 + 0.5 * np.tanh(simulate.wander(len(sound), rng.uniform(1, 6), rng))
     swell = np.exp(rng.uniform(0, 0.6) * simulate.wander(len(sound), rng.uniform(3, 15), rng))
-    return swell * (drift * one / one.std() + (1 - drift) * other / other.std())
+    throaty: Doubles = swell * (drift * one / one.std() + (1 - drift) * other / other.std())
+    return throaty
 
 
 def coughs(rng: Generator) -> Doubles:
@@ -73,9 +75,8 @@ def coughs(rng: Generator) -> Doubles:
         fall = np.linspace(1, rng.uniform(0.5, 1.1), length)
         jitter = np.exp(0.1 * simulate.wander(length, 300, rng))
         voice = _harmonics(rng.uniform(200, 600) * fall * jitter, rng)
-        breath = simulate.coloured(
-            rng.standard_normal(length, np.float32), rng, 3, rng.uniform(0, 3)
-        )
+        hiss = rng.standard_normal(int(length), np.float32)
+        breath = simulate.coloured(hiss, rng, 3, rng.uniform(0, 3))
         burst = _mouthed(breath / breath.std() + rng.uniform(0, 1.5) * voice, rng)
         bursts.append(burst * _envelope(length, rng.uniform(0.005, 0.08), rng.uniform(0.06, 0.4)))
     return _scattered(bursts, np.roll(lengths_s, 1) + rng.exponential(0.6, 16))
@@ -101,7 +102,8 @@ def engine(rng: Generator) -> Doubles:
     pitch_hz = rng.uniform(15, 250) * np.exp(rng.uniform(0, 0.1) * simulate.wander(LENGTH, 1, rng))
     rumble = simulate.noise(LENGTH, rng)
     blades = 1 + rng.uniform(0, 0.9) * np.sin(np.arange(LENGTH) * rng.uniform(25, 180) / RATE)
-    return rng.uniform(0, 1) * _harmonics(pitch_hz, rng) + blades * rumble / rumble.std()
+    sound: Doubles = rng.uniform(0, 1) * _harmonics(pitch_hz, rng) + blades * rumble / rumble.std()
+    return sound
 
 
 def distractor(rng: Generator) -> Floats:

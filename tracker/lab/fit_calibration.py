@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logsumexp
 
 from tracker.lab.trials import Trial
@@ -16,7 +16,9 @@ from tracker.units import Doubles
 SHRINKAGE = 1e-4
 VOICE_SCALE = 10  # cosines are small beside log-odds
 FALSE_ACCEPT_LEVELS = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
-BAR_SOFTNESS = 0.1
+BAR_SOFTNESS = 0.03
+# Both spectra tell of the same place, so together they may count once. More harms those who move.
+MOST_SURROUNDINGS = 1 / len(SURROUNDINGS_NAMES)
 
 
 class Table:
@@ -36,13 +38,15 @@ class Table:
         self.stranger = speakers < 0
 
 
-def _minimum(loss: Callable[[Doubles], tuple[float, Doubles]], start: Doubles) -> Doubles:
+def _minimum(
+    loss: Callable[[Doubles], tuple[float, Doubles]], start: Doubles, bounds: Bounds | None = None
+) -> Doubles:
     def shrunk(constants: Doubles) -> tuple[float, Doubles]:
         value, slope = loss(constants)
-        return value + SHRINKAGE * constants @ constants, slope + 2 * SHRINKAGE * constants
+        return value + SHRINKAGE * float(constants @ constants), slope + 2 * SHRINKAGE * constants
 
     return np.asarray(
-        minimize(shrunk, start, jac=True, method="L-BFGS-B", options={"maxiter": 400}).x
+        minimize(shrunk, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 400}).x
     )
 
 
@@ -65,7 +69,9 @@ def _fit_odds(table: Table) -> list[Doubles]:
 
     start = np.zeros(splits[-1])
     start[0] = 1
-    return np.split(_minimum(loss, start), splits[:-1])
+    free = np.arange(len(start)) < splits[-2]
+    bounds = Bounds(np.where(free, -np.inf, 0), np.where(free, np.inf, MOST_SURROUNDINGS))
+    return np.split(_minimum(loss, start, bounds), splits[:-1])
 
 
 def _fit_bar(table: Table, voice_weights: Doubles) -> list[Doubles]:

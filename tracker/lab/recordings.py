@@ -15,17 +15,19 @@ from tracker.features.tagger import tag
 from tracker.tracking.engine import Engine, Heard, total
 from tracker.tracking.gallery import Entry
 from tracker.tracking.halves import likeness_of_halves
-from tracker.units import RATE, WINDOW_FRAMES, Floats
+from tracker.units import FRAME_RATE, RATE, WINDOW_FRAMES, Floats
 
 SHORTEST_S = 8  # of audio from a speaker: 5 to enrol, and the rest to test
+TOWN = 5  # places among which people move
+PLACES = 4 * TOWN
 # How someone enrolled, how they are heard later, and how often that is taken to happen.
 SCENARIOS = {
     "clean": ("clean", "clean", 1),
     "later": ("clean", "later", 1),
     "own noise": ("home", "home", 1),
     "own noise, 8 kHz": ("home 8 kHz", "home 8 kHz", 2),
-    "shared noise": ("home", "home", 1),
-    "moved": ("home", "away", 1.5),
+    "shared noise": ("home", "home", 2),
+    "moved": ("home", "away", 2.5),
     "room and noise": ("clean", "room", 2.5),
     "phone": ("clean", "phone", 1.5),
     "enrolled at 8 kHz": ("home 8 kHz", "later", 0.5),
@@ -82,12 +84,14 @@ class Studio:
 
     def _treatments(self, home: int, rng: Generator) -> dict[str, Callable[[Floats], Floats]]:
         def at(place: int, speech: Floats, snr_db: float) -> Floats:
-            noise = simulate.excerpt(self._places[place % len(self._places)], len(speech), rng)
+            noise = simulate.excerpt(self._places[place], len(speech), rng)
             return simulate.mixed(speech, noise, snr_db)
 
         def away(speech: Floats) -> Floats:
             snr_db = 1 + rng.gamma(2, 3.5)
-            return at(home + int(rng.integers(1, len(self._places))), speech, snr_db)
+            return at(
+                home - home % TOWN + (home + int(rng.integers(1, TOWN))) % TOWN, speech, snr_db
+            )
 
         home_snr_db = 2 + rng.gamma(2, 2.5)
         return {
@@ -112,10 +116,19 @@ class Studio:
     def _hear(self, samples: Floats, rng: Generator) -> Heard | None:
         """As a clip, or in the short windows of a stream."""
         pieces = find_speech(samples, self._detector).pieces
-        if not pieces or len(samples) < RATE or rng.random() < 0.7:
+        if (
+            not pieces
+            or len(samples) < RATE
+            or rng.random() < (0.75 if len(samples) < 3 * RATE else 0.4)
+        ):
             return self._engine.hear_all(pieces) if pieces else None
         power = clip_power(np.concatenate([piece.samples for piece in pieces]))
-        ends = range(50, len(power) + 1, 50)
+        stride, length = (50, 75) if len(power) < 300 or rng.random() < 0.4 else (150, 150)
+        ends = range(stride, len(power) + 1, stride)
         windows = [tag(power[max(0, end - WINDOW_FRAMES) : end], self._detector) for end in ends]
-        parts = [self._engine.hear(frames, max(0, len(frames.logs) - 75)) for frames in windows]
-        return total([part * (0.5 / part.seconds) for part in parts]) if parts else None
+        parts = [self._engine.hear(frames, max(0, len(frames.logs) - length)) for frames in windows]
+        return (
+            total([part * (stride / FRAME_RATE / part.seconds) for part in parts])
+            if parts
+            else None
+        )

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 from rich.progress import Progress
+from scipy.special import expit
 
 from tracker.audio import simulate
 from tracker.features.bands import BANDS, CENTRES_HZ, clip_power, log_bands
@@ -21,16 +22,14 @@ def _unit_power(samples: Floats) -> Floats:
     return clip_power(samples / (samples.std() + 1e-9))
 
 
-class Mixer:
+class Examples:
     """Holds bands rather than samples: adding their powers is far cheaper than analysing a mix."""
 
     def __init__(self, corpus: Corpus, rng: Generator, progress: Progress) -> None:
         self._rng, self._speech, self._labels = rng, [], []
         clips = [clip for clip in corpus.clips() if len(clip) > 3 * RATE]
-        for clip in progress.track(clips * 3, description="Placing speech in rooms"):
-            clean = simulate.at_speed(
-                simulate.excerpt(clip, 25 * RATE, rng), rng.uniform(0.85, 1.25)
-            )
+        for clip in progress.track(clips * 5, description="Placing speech in rooms"):
+            clean = simulate.at_speed(simulate.excerpt(clip, 25 * RATE, rng), rng.uniform(0.8, 1.3))
             near = np.convolve(voiced(clean), np.ones(BRIDGED_FRAMES + 1), "same") > 0
             label = np.convolve(~near, np.ones(BRIDGED_FRAMES - 3), "same") == 0
             gate = np.ones(len(clean), np.float32)
@@ -38,7 +37,7 @@ class Mixer:
                 end = start + rng.integers(30, 200)
                 label[start:end], gate[start * 160 : end * 160] = False, 0
             heard = simulate.in_room(clean * gate, rng) if rng.random() < 0.6 else clean * gate
-            self._speech.append(_unit_power(heard))
+            self._speech.append(_unit_power(simulate.coloured(heard, rng, 4, rng.uniform(-2, 3))))
             self._labels.append(label)
         talk = np.concatenate([clip[: 5 * RATE] / clip.std() for clip in clips])
         self._noises = [
@@ -55,7 +54,8 @@ class Mixer:
             sound = simulate.at_speed(simulate.excerpt(talk, int(8 * RATE * speed), rng), speed)
             return simulate.coloured(sound, rng, 6)
         if kind < 0.62:
-            return simulate.in_room(sum(simulate.babble(talk, 8 * RATE, rng) for _ in "ab"), rng)
+            near, far = (simulate.babble(talk, 8 * RATE, rng) for _ in range(2))
+            return simulate.in_room(near + far, rng)
         return simulate.at_speed(corpus.place(rng)[: 8 * RATE], 2 ** rng.uniform(-1, 1))
 
     def _background(self, frames: int) -> Floats:
@@ -66,10 +66,10 @@ class Mixer:
     def window(self, frames: int) -> tuple[Floats, Floats]:
         rng, target = self._rng, np.zeros(frames // STEP_FRAMES, np.float32)
         power = self._background(frames) + self._background(frames) * 10 ** rng.uniform(-6, 0)
-        if rng.random() < 0.55:
+        if rng.random() < 0.6:
             which = rng.integers(len(self._speech))
             start = rng.integers(len(self._speech[which]) - frames)
-            snr_db = rng.uniform(-2, 15) if rng.random() < 0.7 else rng.uniform(15, 70)
+            snr_db = rng.uniform(-3, 14) if rng.random() < 0.7 else rng.uniform(15, 70)
             power = power * 10 ** (-snr_db / 10) + self._speech[which][start : start + frames]
             target[:] = self._labels[which][start + 2 : start + frames : STEP_FRAMES]
         if rng.random() < 0.25:
@@ -85,7 +85,7 @@ def gradients(weights: list[Floats], inputs: Floats, targets: Floats) -> list[Fl
         return x.reshape(-1, x.shape[-1]).T @ slope.reshape(-1, slope.shape[-1])
 
     *layers, logits = activations(weights, inputs)
-    slope = (0.5 + 0.5 * np.tanh(logits / 2) - targets[..., None]) / targets.size
+    slope: Floats = (expit(logits) - targets[..., None]) / targets.size
     found = [linear(layers[-1], slope), slope.sum(axis=(0, 1))]
     slope = slope * weights[-2][:, 0]
     for index, dilation in reversed(list(enumerate(DILATIONS))):
@@ -108,11 +108,13 @@ def initial_weights(rng: Generator) -> list[Floats]:
 def train_detector(corpus: Corpus, updates: int, progress: Progress) -> list[Floats]:
     """Adam with weight decay and a cosine schedule."""
     rng = np.random.default_rng(0)
-    mixer, weights = Mixer(corpus, rng, progress), initial_weights(rng)
+    examples, weights = Examples(corpus, rng, progress), initial_weights(rng)
     means, squares = ([np.zeros_like(array) for array in weights] for _ in range(2))
     for update in progress.track(range(updates), description="Fitting the speech detector"):
-        frames = min(WINDOW_FRAMES, 25 * rng.integers(1, 32))  # a stream starts on short windows
-        inputs, targets = zip(*(mixer.window(frames) for _ in range(BATCH)), strict=True)
+        frames = min(
+            WINDOW_FRAMES, 25 * int(rng.integers(1, 32))
+        )  # a stream starts on short windows
+        inputs, targets = zip(*(examples.window(frames) for _ in range(BATCH)), strict=True)
         rate = 0.002 * min(1, update / 300) * (0.5 + 0.5 * np.cos(np.pi * update / updates))
         slopes = gradients(weights, np.array(inputs), np.array(targets))
         for array, mean, square, slope in zip(weights, means, squares, slopes, strict=True):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from tracker.lab.recordings import SCENARIOS, Voice
+from tracker.lab.recordings import PLACES, SCENARIOS, TOWN, Voice
 from tracker.tracking.engine import Engine
 from tracker.tracking.gallery import Evidence, Gallery
 
@@ -34,11 +34,13 @@ def group_trials(
     """As many members as strangers, all of one family and as many as it can fill."""
     enrolled_as, heard_as, _ = SCENARIOS[scenario]
     like = voices[rng.integers(len(voices))]
+    spread = TOWN if enrolled_as != "clean" and size < 30 and rng.random() < 0.6 else PLACES
+    places = 1 if scenario == "shared noise" else spread
     pool = [
         voice
         for voice in voices
         if voice.family == like.family
-        and (scenario != "shared noise" or voice.home == like.home)
+        and voice.home // places == like.home // places
         and enrolled_as in voice.enrolments
         and voice.tests[heard_as]
     ]

@@ -17,6 +17,7 @@ from tracker.neural.graph import Graph
 from tracker.neural.network import Network, Weights, projection
 from tracker.neural.quantised import QuantisedGraph, Spread
 from tracker.neural.runtime import INPUT, session
+from tracker.neural.whitener import Whitener
 from tracker.tracking.engine import unit
 from tracker.units import RATE, Floats
 
@@ -92,14 +93,12 @@ def build(weights: Weights) -> dict[str, NDArray[Any]]:
     )
     with ThreadPoolExecutor(4) as pool:
         heard = np.array(list(pool.map(listen, count(), voices)))
-    # Directions in which one voice moves with its words and conditions should count for less.
-    drift = (heard - heard.mean(axis=(1, 2), keepdims=True)).reshape(-1, len(bias))
-    variances, directions = np.linalg.eigh(drift.T @ drift)
+    whitener = Whitener.of(heard.reshape(len(heard), -1, len(bias)), CENTRING, WHITENING)
     return {
         "model": np.frombuffer(model, np.uint8),
         "projection": matrix,
         "bias": bias,
-        "centre": CENTRING * heard.mean(axis=(0, 1, 2)),
-        "whitening": directions / np.sqrt(1 + WHITENING * variances / variances.mean()),
+        "centre": whitener.centre,
+        "whitening": whitener.matrix,
         "cohort": unit(heard.sum(axis=1)).reshape(-1, len(bias)),
     }

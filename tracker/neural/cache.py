@@ -1,13 +1,12 @@
 """Builds the neural engine once, and keeps it under a key of all that it was made from."""
 
-import hashlib
 import io
 import logging
 from pathlib import Path
 
 import numpy as np
 
-from tracker.assets import PACKAGE, SAMPLES
+from tracker.assets import fingerprint
 from tracker.files import write_whole
 from tracker.neural import checkpoint
 from tracker.neural.engine import NeuralEngine
@@ -17,10 +16,8 @@ log = logging.getLogger(__name__)
 
 def load_neural(models: Path, url: str, cache: Path) -> NeuralEngine:
     published = checkpoint.fetch(models, url)
-    sources = [*PACKAGE.glob("neural/*.py"), *SAMPLES.glob("*.opus")]
-    sources += [PACKAGE / "features/bands.py", PACKAGE / "audio/simulate.py"]
-    key = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
-    path = cache / f"campplus-{key[:16]}.npz"
+    key = fingerprint("neural/*.py", "samples/*.opus", "features/bands.py", "audio/simulate.py")
+    path = cache / f"campplus-{key}.npz"
     if not path.exists():
         from tracker.neural.build import build  # onnx is slow to import, and needed only here
 

@@ -9,18 +9,21 @@ from tracker.tracking.roster import Roster
 from tracker.tracking.voices import Voice
 from tracker.units import HOP_FRAMES
 
-# In frames:
-LISTEN = 75  # one run of the network
-FIRST_LISTEN = 35  # of speech after a pause, before it is worth a run
+# Tuned on conversations simulated from the training voices. In frames:
+LISTEN = 90  # a short run of the network
+FIRST_LISTEN = 25  # of speech after a pause, before it is worth a run
 OPENING = 100  # after a pause, each run takes in all the speech again, up to this much
-SURE_STRIDE, UNSURE_STRIDE, SPARING_STRIDE = 40, 20, 145  # new speech between runs
+CONFIRM = 115  # heard in short runs, before a long one may go over it again
+SURE_STRIDE, UNSURE_STRIDE, SPARING_STRIDE = 40, 5, 145  # new speech between runs
 PAUSE = 10
 LONG_PAUSE = 100  # after which the last name is not kept up until the next run
 MARGIN = 5
-# As log-odds:
-STAY, STAY_AFTER_PAUSE, STAY_AFTER_LONG_PAUSE = 2.0, 0.5, -1.5
-KNOWN_VOICE = 0.0  # of a voice that was heard before, against a new one
-SURE = 3.0
+# In log-odds:
+STAY, STAY_AFTER_PAUSE = 2.0, 0.5  # that the voice has not changed
+PAUSE_DOUBT = 2.0  # taken off that by a long pause
+KNOWN_VOICE = 0.0
+SURE = 4.5  # of a change or of none
+DOUBT_LOW, DOUBT_HIGH = -4, 4  # scores between which a name is worth a long run
 
 WORTH_KEEPING_S = 0.8
 MOST_VOICES = 16
@@ -67,37 +70,65 @@ def _advance(
     return Talk(voices, since, stretch.heard, number, voice, sure)
 
 
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """A place to listen again from, with more audio than there was at first."""
+
+    talk: Talk | None  # before it
+    frame: int
+    stay: float  # the odds that the voice did not change here
+
+
 class VoiceFollower:
+    """Short runs notice changes soon. A long one names a voice better, and is spent on that."""
+
     def __init__(self) -> None:
         self._talk: Talk | None = None
         self._heard_until = 0
-        # The last pause: the talk before it, where speech began again, and the odds of no change.
-        self._opening: tuple[Talk | None, int, float] = None, 0, 0
+        self._pause = self._unconfirmed = Mark(None, 0, 0)
 
     def step(self, window: Window, roster: Roster, sparing: bool) -> Talker | None:
-        fresh = window.spoken_since(self._heard_until)
-        amount, until = sum(end - start for start, end in fresh), window.speech[-1][1]
-        ends = [self._heard_until, *(end for _, end in fresh)]
-        pauses = [(start - end, start) for end, (start, _) in zip(ends, fresh, strict=False)]
-        pause, onset = max(pauses, default=(0, 0))
-        stride = SURE_STRIDE if self._talk and self._talk.sure else UNSURE_STRIDE
+        until = window.speech[-1][1]
+        pause, onset, spoken = _news(window, self._heard_until)
         if self._talk and pause < LONG_PAUSE:
-            waiting = until - onset < FIRST_LISTEN if pause >= PAUSE else amount < stride
+            stride = SURE_STRIDE if self._talk.sure else UNSURE_STRIDE
+            waiting = until - onset < FIRST_LISTEN if pause >= PAUSE else spoken < stride
             if waiting or (sparing and window.end - self._heard_until < SPARING_STRIDE):
                 return None
         if pause >= PAUSE or not self._talk:
-            length = min(1, pause / LONG_PAUSE)
-            stay = STAY_AFTER_PAUSE + length * (STAY_AFTER_LONG_PAUSE - STAY_AFTER_PAUSE)
-            self._opening = self._talk, onset, stay
+            stay = STAY_AFTER_PAUSE - PAUSE_DOUBT * min(1, pause / LONG_PAUSE)
+            self._pause = Mark(self._talk, onset, stay)
 
         end = min(window.end, until + MARGIN)
-        before, onset, stay = self._opening
-        if end - onset <= OPENING:
-            start, new = max(window.start, min(onset - MARGIN, end - HOP_FRAMES)), 1.0
-        else:
-            before, stay, start = self._talk, STAY, max(window.start, end - LISTEN)
-            new, onset = min(1, (end - self._heard_until) / (end - start)), start
-        heard = roster.engine.hear(window.until(end), start - window.start)
-        self._talk = talk = _advance(before, heard, new, onset, stay, roster)
-        self._heard_until = until
+        mark, new = self._pause, 1.0
+        if end - mark.frame > OPENING:
+            mark, new = Mark(self._talk, end - LISTEN, STAY), (end - self._heard_until) / LISTEN
+        talk = _listen(mark, window, end, min(1, new), roster)
+        if not self._talk or talk.since != self._talk.since:
+            self._unconfirmed = mark if talk.since == mark.frame else Mark(talk, end, STAY)
+        elif end - self._unconfirmed.frame >= CONFIRM:
+            if _in_doubt(talk.voice) and not sparing:
+                talk = _listen(self._unconfirmed, window, end, 1, roster)
+            self._pause = Mark(None, -OPENING, 0)
+            self._unconfirmed = Mark(talk, end, STAY)
+        self._talk, self._heard_until = talk, until
         return Talker(talk.since, talk.number, talk.voice.heard, talk.voice.opinion)
+
+
+def _news(window: Window, since: int) -> tuple[int, int, int]:
+    """From frame `since` on: the longest pause, where it ended, and how much was said."""
+    fresh = window.spoken_since(since)
+    ends = [since, *(end for _, end in fresh)]
+    pauses = [(start - end, start) for end, (start, _) in zip(ends, fresh, strict=False)]
+    return *max(pauses, default=(0, 0)), sum(end - start for start, end in fresh)
+
+
+def _listen(mark: Mark, window: Window, end: int, new: float, roster: Roster) -> Talk:
+    start = max(window.start, min(mark.frame - MARGIN, end - HOP_FRAMES))
+    heard = roster.engine.hear(window.until(end), start - window.start)
+    return _advance(mark.talk, heard, new, mark.frame, mark.stay, roster)
+
+
+def _in_doubt(voice: Voice) -> bool:
+    score = voice.opinion.score
+    return score is not None and DOUBT_LOW < score < DOUBT_HIGH

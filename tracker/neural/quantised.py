@@ -81,12 +81,15 @@ class QuantisedGraph(Graph):
 
     def _conv(self, x: str, kernel: Floats, bias: Floats, relu: bool, **shape: Any) -> str:
         source, grid = self._grids[x], self._new_grid(signed=not relu)
-        kernel = kernel * source.steps[:, None, None]
+        kernel, means = kernel * source.steps[:, None, None], self._spreads[x].mean / source.steps
         steps = np.abs(kernel).max(axis=(1, 2, 3)) / WEIGHT_LIMIT
         exact = kernel / steps[:, None, None, None]
         levels = np.round(exact)
         # Rounding shifts the output's mean, which the bias takes back.
-        shift = (exact - levels).sum(axis=(2, 3)) @ (self._spreads[x].mean / source.steps)
+        shift = (exact - levels).sum(axis=(2, 3)) @ means
+        if kernel.shape[1] == 1:  # the fast kernels take channels in fours
+            x = self._node("Pad", [x, np.array([0, 0, 0, 0, 0, 0, 0, 3])])
+            levels = np.pad(levels, [(0, 0), (0, 3), (0, 0), (0, 0)])
         weights = [levels.astype(np.int8), steps / grid.steps, np.int8(0)]
         counts = np.round(bias / steps + shift).astype(np.int32)
         inputs = [x, ONE, source.zero, *weights, ONE, grid.zero, counts]
@@ -95,7 +98,8 @@ class QuantisedGraph(Graph):
     def _new_grid(self, signed: bool) -> Grid:
         """An unsigned grid saturates at zero, which is a ReLU for free."""
         reach = self._spreads[self._next_result].reach
-        return Grid(reach / 127, np.uint8(128)) if signed else Grid(reach / 255, np.uint8(0))
+        levels, zero = (127, 128) if signed else (255, 0)
+        return Grid(reach / np.float32(levels), np.uint8(zero))
 
     def _on(self, grid: Grid, kind: str, inputs: list[Any], **attributes: Any) -> str:
         self._grids[self._next_result] = grid

@@ -14,13 +14,13 @@ from fastapi import FastAPI
 from tracker import __version__
 from tracker.api import Tracker
 from tracker.errors import TrackerError
+from tracker.machine import cores
 from tracker.messages import Speaker, SpeakerChange
 from tracker.server.access import Access
 from tracker.server.events import Broadcast
 from tracker.server.problems import answer_with_problems
 from tracker.server.rest import routes
 from tracker.server.streams import Sessions
-from tracker.server.workers import cores
 from tracker.store.registry import Registry
 
 LARGEST_UPLOAD = 1 << 30

@@ -17,11 +17,12 @@ from tracker.api import Tracker
 from tracker.audio.pcm import Encoding, PcmDecoder
 from tracker.audio.resample import HIGHEST_RATE, LOWEST_RATE
 from tracker.errors import TrackerError
+from tracker.machine import cores
 from tracker.messages import Decision, End, Message, Notice, Ready, RunningStream, Turn
 from tracker.server.events import Broadcast
 from tracker.server.inbox import Inbox
 from tracker.server.problems import explain
-from tracker.server.workers import Workers, cores
+from tracker.server.workers import Workers
 from tracker.tracking.stream import Effort, Stream
 from tracker.units import FRAME_RATE, HOP_FRAMES, HOP_SAMPLES, RATE, WINDOW_FRAMES
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 import queue
 import threading
 from collections.abc import Callable
@@ -10,11 +9,6 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
-
-
-def cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Workers:

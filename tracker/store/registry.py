@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import lru_cache
 
+from tracker.assets import MODELS, fingerprint
 from tracker.features.clip import find_speech
 from tracker.features.speech import SpeechDetector
 from tracker.messages import Speaker
@@ -19,6 +20,8 @@ class Registry:
 
     def __init__(self, store: Store, empty: Roster, detector: SpeechDetector) -> None:
         self._store, self._engine, self._detector = store, empty.engine, detector
+        shared = fingerprint("features/*.py", "tracking/engine.py", models=(MODELS / "speech.npz",))
+        self.version = f"{self._engine.name}-{self._engine.version}-{shared}"  # of voiceprints
         self.roster = empty
         self.speakers: dict[str, Speaker] = {}
         self.unprepared: list[str] = []  # clips with no voiceprint from this engine yet
@@ -38,7 +41,7 @@ class Registry:
             if (samples := self._store.audio(sample_id)) is not None:
                 pieces = find_speech(samples, self._detector, assume_speech=True).pieces
                 voiceprint = self._engine.voiceprint(pieces, self._engine.hear_all(pieces))
-                self._store.save_voiceprint(sample_id, self._engine.version, voiceprint.packed())
+                self._store.save_voiceprint(sample_id, self.version, voiceprint.packed())
         self.refresh()
 
     def view(self, ids: Collection[str] | None) -> Callable[[], Roster]:
@@ -50,7 +53,7 @@ class Registry:
         speakers = {speaker.id: speaker for speaker in self._store.speakers()}
         clips = {key: tuple(clip.id for clip in own.samples) for key, own in speakers.items()}
         wanted = [clip for own in clips.values() if own not in self._entries for clip in own]
-        made = self._store.voiceprints(wanted, self._engine.version)
+        made = self._store.voiceprints(wanted, self.version)
         self.unprepared = [clip for clip in wanted if clip not in made]
 
         entries, known = {}, {}

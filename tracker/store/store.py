@@ -65,7 +65,7 @@ class Store:
         """In order of name."""
         clips = defaultdict(list)
         columns = samples.c["id", "speech_seconds", "advice"]
-        query = sql.select(speakers.c["id", "name"], columns).join_from(speakers, samples)
+        query = sql.select(*speakers.c["id", "name"], *columns).join_from(speakers, samples)
         with self._transaction() as db:
             rows = db.execute(query.order_by(speakers.c.folded_name, samples.c.added)).all()
         for speaker_id, name, sample_id, seconds, advice in rows:
@@ -124,7 +124,7 @@ class Store:
 
     def voiceprints(self, sample_ids: Collection[str], version: str) -> dict[str, Floats]:
         """Those that have been made."""
-        query = sql.select(voiceprints.c["sample_id", "numbers"])
+        query = sql.select(*voiceprints.c["sample_id", "numbers"])
         query = query.where(voiceprints.c.version == version)
         if len(sample_ids) < 500:  # databases limit the length of such a list
             query = query.where(voiceprints.c.sample_id.in_(sample_ids))
@@ -139,7 +139,8 @@ class Store:
     def _find(self, name: str) -> str | None:
         query = sql.select(speakers.c.id).where(speakers.c.folded_name == folded(tidy(name)))
         with self._transaction() as db:
-            return db.scalar(query)
+            found: str | None = db.scalar(query)
+        return found
 
     def _insert(
         self, db: sql.Connection, speaker_id: str, clips: Sequence[Clip], version: str

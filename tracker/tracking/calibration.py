@@ -18,10 +18,11 @@ _MODIFIER_COLUMNS = [CONTEXT_NAMES.index(name) for name in MODIFIERS]
 
 def rarity(share: float | Doubles) -> Doubles:
     """Grows as a Gaussian's tail does, from about zero at one in a hundred."""
-    return np.sqrt(-2 * np.log(share)) - 3
+    tail: Doubles = np.sqrt(-2 * np.log(share)) - 3
+    return tail
 
 
-def terms(likeness: Floats, context: Floats) -> Floats:
+def terms(likeness: Floats | Doubles, context: Floats | Doubles) -> Floats | Doubles:
     """(..., likenesses x modifiers): what the voice score is a weighted sum of."""
     products = likeness[..., :, None] * context[..., None, _MODIFIER_COLUMNS]
     return products.reshape(*likeness.shape[:-1], -1)

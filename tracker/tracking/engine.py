@@ -1,7 +1,7 @@
 """What the tracking code asks of an engine, and the record of something heard."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -11,7 +11,10 @@ import numpy as np
 from tracker.features import conditions
 from tracker.features.clip import Piece
 from tracker.features.tagger import Frames
-from tracker.units import FRAME_RATE, Floats
+from tracker.units import FRAME_RATE, Floats, Places
+
+Comparison = Callable[[Floats, Places], Floats]
+"""From a voice and some speakers to (speakers, `similarity_names`): likenesses beyond the keys'."""
 
 
 def unit(vectors: Floats) -> Floats:
@@ -25,27 +28,35 @@ class Heard:
     """Sums over some speech, so two of them add up to the record of both."""
 
     seconds: float
+    windows: float  # how many it was heard in: short ones say less, second for second
     spectra: Floats
     voice: Floats  # the engine's own numbers
 
     @classmethod
     def of(cls, frames: Frames, seconds: float, voice: Floats) -> "Heard":
-        return cls(seconds, seconds * conditions.spectra(frames), voice)
+        return cls(seconds, 1, seconds * conditions.spectra(frames), voice)
 
     def __add__(self, other: "Heard") -> "Heard":
         return Heard(
-            self.seconds + other.seconds, self.spectra + other.spectra, self.voice + other.voice
+            self.seconds + other.seconds,
+            self.windows + other.windows,
+            self.spectra + other.spectra,
+            self.voice + other.voice,
         )
 
     def __mul__(self, weight: float) -> "Heard":
-        return Heard(weight * self.seconds, weight * self.spectra, weight * self.voice)
+        return Heard(
+            weight * self.seconds, weight * self.windows, weight * self.spectra, weight * self.voice
+        )
 
     def packed(self) -> Floats:
-        return np.concatenate([[self.seconds], self.spectra, self.voice], dtype=np.float32)
+        return np.concatenate(
+            [[self.seconds, self.windows], self.spectra, self.voice], dtype=np.float32
+        )
 
     @classmethod
     def unpacked(cls, numbers: Floats) -> "Heard":
-        return cls(float(numbers[0]), *np.split(numbers[1:], [conditions.SIZE]))
+        return cls(float(numbers[0]), float(numbers[1]), *np.split(numbers[2:], [conditions.SIZE]))
 
 
 def total(parts: Sequence[Heard]) -> Heard:
@@ -54,12 +65,15 @@ def total(parts: Sequence[Heard]) -> Heard:
 
 class Engine(ABC):
     name: str
-    version: str  # of all that a voiceprint depends on
+    version: str  # of all that the engine adds to a voiceprint
     similarity_names: tuple[str, ...]
 
     @abstractmethod
-    def measure(self, frames: Frames, start: int) -> Floats:
-        """Additive numbers for the voice from frame `start` on. Earlier frames are context."""
+    def measure(self, frames: Frames, start: int, hurry: bool) -> Floats:
+        """Additive numbers for the voice from frame `start` on. Earlier frames are context.
+
+        With `hurry`, somebody is waiting, and more cores may be used for the same result.
+        """
 
     @abstractmethod
     def key(self, voice: Floats) -> Floats:
@@ -67,18 +81,18 @@ class Engine(ABC):
 
     @abstractmethod
     def template(self, voiceprint: Heard) -> tuple[Floats, Floats]:
-        """An enrolled speaker's key, and whatever else `compare` needs."""
+        """An enrolled speaker's key, and whatever else `comparison` needs."""
 
     @abstractmethod
-    def compare(self, voice: Floats, templates: Floats) -> Floats:
-        """(templates, len(similarity_names)): likenesses beyond that of the keys."""
+    def comparison(self, templates: Sequence[Floats]) -> Comparison:
+        """For one set of speakers."""
 
-    def hear(self, frames: Frames, start: int = 0) -> Heard:
+    def hear(self, frames: Frames, start: int = 0, hurry: bool = False) -> Heard:
         seconds = (len(frames.logs) - start) / FRAME_RATE
-        return Heard.of(frames, seconds, self.measure(frames, start))
+        return Heard.of(frames, seconds, self.measure(frames, start, hurry))
 
     def hear_all(self, pieces: Sequence[Piece]) -> Heard:
-        return total([self.hear(piece.frames) for piece in pieces])
+        return total([self.hear(piece.frames, hurry=True) for piece in pieces])
 
     def voiceprint(self, pieces: Sequence[Piece], heard: Heard) -> Heard:
         """For an enrolment clip, of which `heard` is `hear_all`."""

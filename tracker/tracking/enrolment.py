@@ -36,7 +36,7 @@ class Clip:
 def _clipped(samples: Floats) -> bool:
     near = 0.01 * np.ptp(samples)
     flat = np.count_nonzero((samples > samples.max() - near) | (samples < samples.min() + near))
-    return flat > CLIPPED_SHARE * len(samples)
+    return int(flat) > CLIPPED_SHARE * len(samples)
 
 
 def assess(samples: Floats, others: Roster, detector: SpeechDetector) -> Clip:
@@ -48,7 +48,7 @@ def assess(samples: Floats, others: Roster, detector: SpeechDetector) -> Clip:
     if speech.seconds < LEAST_SPEECH_S:
         raise TrackerError(
             "too_little_speech",
-            f"Only {speech.seconds:.1f} s of speech was found, and {LEAST_SPEECH_S} s is the least. "
+            f"Only {speech.seconds:.1f} s of speech was found; {LEAST_SPEECH_S} s is the least. "
             "Record about 5 s of talking.",
         )
     heard = engine.hear_all(speech.pieces)
@@ -80,7 +80,7 @@ def check_same_person(clip: Clip, person: Roster) -> None:
     if score is not None and score < OTHER_PERSON_SCORE:
         raise TrackerError(
             "different_voice",
-            "The clip sounds like somebody else. If it really is this speaker, add it with `force`.",
+            "The clip sounds like somebody else. If it is this speaker, add it with `force`.",
         )
 
 

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tracker.features.conditions import Conditions
 from tracker.tracking.engine import Engine, Heard
-from tracker.units import Floats
+from tracker.units import Floats, Places
 
 SHORTLIST = 3
 CROWD_PRIOR = 2  # the other speakers' scores count as if this many more had scored zero
 LONG_S = 20  # beyond this, more speech makes nothing more certain
-_TOLERANCES = np.array([0.35, 0.8], np.float32)  # nats by which two spectra may differ, and match
+TOLERANCE = 0.5  # nats by which two spectra may differ and still be from one place
+STAYS = 0.5  # the chance that somebody is heard where they enrolled
 
-QUALITIES = ("brevity", "low_contrast", "mid_contrast", "top_contrast", "narrow")
+QUALITIES = ("brevity", "choppiness", "low_contrast", "mid_contrast", "top_contrast", "narrow")
 CONTEXT_NAMES = ("one", "alone", "mismatch", *QUALITIES, *(f"its_{name}" for name in QUALITIES))
-SURROUNDINGS_NAMES = ("same_microphone", "like_microphone", "same_noise", "like_noise")
+SURROUNDINGS_NAMES = ("high_energy", "low_energy")
 
 
 def likeness_names(engine: Engine) -> tuple[str, ...]:
@@ -43,7 +43,7 @@ class Entry:
 class Evidence:
     """One row for each speaker on the shortlist."""
 
-    speakers: NDArray[np.intp]
+    speakers: Places
     likeness: Floats
     context: Floats
     surroundings: Floats
@@ -53,12 +53,16 @@ def _described(heard: Heard) -> tuple[Floats, Floats]:
     conditions = Conditions.of(heard.spectra)
     brevity = 1 / math.sqrt(min(heard.seconds, LONG_S) + 0.2) - 0.6
     contrast = np.log(conditions.contrast + 0.5) - 1
-    return np.array([brevity, *contrast, conditions.narrow], np.float32), conditions.shapes
+    choppiness = math.sqrt(heard.windows / heard.seconds) - 0.7
+    return np.array(
+        [brevity, choppiness, *contrast, conditions.narrow], np.float32
+    ), conditions.shapes
 
 
 class Gallery:
     def __init__(self, engine: Engine, entries: Sequence[Entry]) -> None:
-        self._engine, self._entries = engine, entries
+        self._engine = engine
+        self._compare = engine.comparison([entry.template for entry in entries])
         self._keys = np.array([entry.key for entry in entries])
         self._shapes = np.stack([entry.shapes for entry in entries], axis=-1)
         self._qualities = np.array([entry.qualities for entry in entries])
@@ -68,20 +72,19 @@ class Gallery:
         self._among_all = self._to_others.mean()
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._keys)
 
     def evidence(self, heard: Heard) -> Evidence:
         cosines = self._keys @ self._engine.key(heard.voice)
         best = np.argpartition(-cosines, min(SHORTLIST, len(self)) - 1)[:SHORTLIST]
         qualities, shapes = _described(heard)
 
-        templates = np.array([self._entries[index].template for index in best])
         likeness = np.empty((len(best), 4 + len(self._engine.similarity_names)), np.float32)
         likeness[:, 0] = cosines[best]
         likeness[:, 1] = (cosines.sum() - cosines[best]) / self._crowd
         likeness[:, 2] = self._to_others[best]
         likeness[:, 3] = self._among_all
-        likeness[:, 4:] = self._engine.compare(heard.voice, templates)
+        likeness[:, 4:] = self._compare(heard.voice, best)
 
         context = np.empty((len(best), len(CONTEXT_NAMES)), np.float32)
         context[:, :2] = 1, CROWD_PRIOR / self._crowd
@@ -90,11 +93,11 @@ class Gallery:
         context[:, 2] = np.abs(context[:, -1] - qualities[-1])
         return Evidence(best, likeness, context, self._surroundings(shapes, best))
 
-    def _surroundings(self, shapes: Floats, best: NDArray[np.intp]) -> Floats:
+    def _surroundings(self, shapes: Floats, best: Places) -> Floats:
         """A match counts only as far as it tells the enrolled apart: not at all if all share it."""
         gaps = self._shapes - shapes[..., None]
         squares = (gaps * gaps).sum(axis=1) / shapes.shape[1]
-        matches = 0.05 + 1 / (1 + (squares[:, None] / _TOLERANCES[:, None] ** 2) ** 2)
-        matches = matches.reshape(len(SURROUNDINGS_NAMES), -1)
-        logs: Floats = np.log(matches[:, best].T * len(self) / matches.sum(axis=1))
+        matches = 0.05 + 1 / (1 + (squares / TOLERANCE**2) ** 2)
+        ratios = matches[:, best].T * (len(self) / matches.sum(axis=1))
+        logs: Floats = np.log(STAYS * ratios + (1 - STAYS))
         return logs

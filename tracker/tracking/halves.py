@@ -21,7 +21,9 @@ def likeness_of_halves(engine: Engine, pieces: Sequence[Piece]) -> float:
     ]
     if len(parts) < 4:
         return 1
-    voices = np.array([engine.measure(part, 0) for part in parts[:: -(-len(parts) // MOST_PARTS)]])
+    voices = np.array(
+        [engine.measure(part, 0, hurry=True) for part in parts[:: -(-len(parts) // MOST_PARTS)]]
+    )
     keys = np.array([engine.key(voice) for voice in voices])
     order = np.argsort(np.linalg.svd(keys - keys.mean(axis=0), full_matrices=False)[0][:, 0])
     return min(

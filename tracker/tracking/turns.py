@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tracker.units import FRAME_RATE
 
 SETTLE_FRAMES = 5 * FRAME_RATE // 2
-LONGEST_PAUSE = FRAME_RATE
+LONGEST_PAUSE = 3 * FRAME_RATE // 2
 LONGEST_TURN = 30 * FRAME_RATE
 SHORTEST_TURN = FRAME_RATE // 10
 

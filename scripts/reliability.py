@@ -1,0 +1,37 @@
+"""Draws docs/reliability.png from the acceptance trials, 15 enrolled, all seven conditions.
+
+    python scripts/reliability.py ACCEPTANCE_FOLDER
+
+TRACKER_MODELS says where the checkpoint is.
+"""
+
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+sys.path.insert(0, sys.argv[1])
+
+from accuracy import ask
+from service import running
+from trials import CONDITIONS, IN_SET, Corpus
+
+corpus = Corpus(Path(sys.argv[1]).resolve().parent / "corpus")
+figure, panels = plt.subplots(1, 2, figsize=(8, 4), sharey=True, layout="constrained")
+for engine, panel in zip(("neural", "builtin"), panels, strict=True):
+    with running(f"{sys.executable} -m tracker serve --engine {engine}") as service:
+        answers = [answer for name in CONDITIONS for answer in ask(service, corpus, name, IN_SET)]
+    rated = [(truth, decision) for truth, decision in answers if decision["score"] is not None]
+    claimed = np.array([decision["probability"] for _, decision in rated])
+    right = np.array([decision["candidates"][0]["speaker"] == truth for truth, decision in rated])
+    bins = [chosen for at in range(10) if (chosen := (claimed * 9.999).astype(int) == at).any()]
+    shares = [chosen.mean() for chosen in bins]
+    middles = [claimed[chosen].mean() for chosen in bins]
+    panel.bar(middles, shares, 0.04, color="0.85", label="share of clips")
+    panel.plot([0, 1], [0, 1], ":", color="0.4", label="perfect")
+    panel.plot(middles, [right[chosen].mean() for chosen in bins], "o-", label="measured")
+    panel.set(title=f"{engine} ({len(rated):,} clips)", xlabel="probability given")
+panels[0].set_ylabel("share in which the first candidate was right")
+panels[0].legend(loc="upper left")
+figure.savefig(Path(__file__).parent.parent / "docs" / "reliability.png", dpi=100)

@@ -1,0 +1,176 @@
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import ROOT, missing
+
+from tracker.audio import scene
+from tracker.lab.harness import wav
+
+NAME = "[red]Zoë O'Neil :smile:"
+TRACKER = [sys.executable, "-m", "tracker"]
+
+
+def run(*words, fails=False, **options):
+    done = subprocess.run([*TRACKER, *map(str, words)], capture_output=True, text=True, **options)
+    assert bool(done.returncode) == fails, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stderr if fails else done.stdout
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, lines, talk):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TRACKER_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("TRACKER_ENGINE", "builtin")
+    monkeypatch.setenv("PYTHONUTF8", "1")
+    Path("amber.wav").write_bytes(wav(scene.enrolments()["Amber"]))
+    Path("line.wav").write_bytes(wav(lines["Amber"]))
+    Path("the talk.wav").write_bytes(wav(talk))
+
+
+def test_enrol_identify_rename_remove():
+    assert f"{NAME} is enrolled" in run("enroll", NAME, "amber.wav")
+    assert run("identify", "line.wav").startswith(NAME)
+    run("enroll", NAME, "line.wav", "--add")
+    assert NAME in run("speakers")
+    run("speakers", "rename", NAME.upper(), "Amber")
+    assert json.loads(run("identify", "line.wav", "--json"))["speaker"] == "Amber"
+    assert len(json.loads(run("speakers", "list", "--json"))["samples"]) == 2
+    run("speakers", "remove", "Amber")
+    assert "Nobody" in run("speakers", "list")
+
+
+def test_a_data_folder_before_the_subcommand_counts(monkeypatch):
+    run("enroll", "Amber", "amber.wav")
+    assert "No speaker" in run("speakers", "--data", "other", "remove", "Amber", fails=True)
+
+
+def test_track_in_each_format():
+    run("enroll", NAME, "amber.wav")
+    turns = list(map(json.loads, run("track", "the talk.wav", "--format", "jsonl").splitlines()))
+    assert {turn["speaker"] for turn in turns} == {NAME, None}
+    assert len(run("track", "the talk.wav").splitlines()) == 1 + len(turns)
+    rows = [row.split() for row in run("track", "the talk.wav", "--format", "rttm").splitlines()]
+    assert {len(row) for row in rows} == {10}
+    assert [float(row[3]) for row in rows] == [turn["start"] for turn in turns]
+    assert {row[7] for row in rows} == {NAME.replace(" ", "%20"), "<unknown>"}
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["identify", "absent.wav"], "absent.wav"),
+        (["track", __file__], "could not be read as audio"),
+        (["enroll", "Amber"], "--mic"),
+        (["enroll", "Amber", "amber.wav", "--add"], "No speaker 'Amber'"),
+        (["serve", "--port", "0", "--false-accepts", "2"], "For 2%"),
+    ],
+)
+def test_mistakes_are_explained(words, cause):
+    assert cause in run(*words, fails=True)
+
+
+def test_the_demo_names_the_right_voices(engine):
+    options = [word for name, value in engine.items() for word in (f"--{name}", value)]
+    assert "8 of 8 lines" in run("demo", "--fast", *options)
+    assert not Path("data").exists()
+
+
+def test_the_demo_runs_from_a_wheel(tmp_path):
+    pip = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--no-build-isolation"]
+    subprocess.run([*pip, ROOT], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path)  # the working folder comes first on the module path
+    where = [sys.executable, "-c", "from tracker.assets import MODELS; print(MODELS)"]
+    assert subprocess.check_output(where, text=True).strip() == str(tmp_path / "tracker" / "models")
+    assert "8 of 8 lines" in run("demo", "--fast")
+
+
+def test_bench_reports_capacity():
+    assert int(re.search(r"(\d+) streams a core", run("bench"))[1]) > 0
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [(["--help"], {"numpy", "pydantic"}), (["track", "line.wav"], {"librosa", "scipy", "onnx"})],
+)
+def test_slow_imports_stay_off_the_way(words, unwanted):
+    command = [sys.executable, "-X", "importtime", "-m", "tracker", *words]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
+    assert "typer" in imported
+    assert not unwanted & set(imported)
+
+
+def test_the_python_example_in_the_docs_runs():
+    (example,) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S
+    )[:1]
+    assert len([line for line in example.splitlines() if line]) < 10
+    shutil.copy("the talk.wav", "talk.wav")
+    example = example.replace("Tracker()", "Tracker('data', engine='builtin')")
+    assert subprocess.check_output([sys.executable, "-c", example], text=True).count("Amber") > 5
+
+
+def test_a_missing_portaudio_gets_the_install_hint():
+    Path("sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    assert "libportaudio2" in run("listen", fails=True)
+
+
+@pytest.fixture
+def play(tmp_path_factory, monkeypatch):
+    """A PulseAudio of our own, whose null sink is the default microphone."""
+    if not shutil.which("pulseaudio"):
+        missing("PulseAudio, its ALSA plugin and PortAudio")
+    folder = tmp_path_factory.mktemp("pulse")
+    for name in ("HOME", "XDG_RUNTIME_DIR", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.setenv("PULSE_SERVER", f"unix:{folder}/socket")
+    modules = [
+        "--load=module-null-sink norewinds=1",
+        f"--load=module-native-protocol-unix auth-anonymous=1 socket={folder}/socket",
+    ]
+    with subprocess.Popen(["pulseaudio", "-n", "--exit-idle-time=60", *modules]) as daemon:
+        while not (folder / "socket").exists():
+            assert daemon.poll() is None
+            time.sleep(0.05)
+        players = []
+        yield lambda file: players.append(subprocess.Popen(["paplay", "--latency-msec=200", file]))
+        for process in (*players, daemon):
+            process.terminate()
+            process.wait()
+
+
+def test_enrol_and_listen_through_a_microphone(play):
+    assert "pulse" in run("listen", "--list-devices")
+    assert "--list-devices" in run("listen", "--device", "no such device", fails=True)
+    Path("loop.wav").write_bytes(wav(np.tile(scene.enrolments()["Amber"], 8)))
+    play("loop.wav")
+    assert "Amber is enrolled" in run(
+        "enroll", "Amber", "--mic", "--seconds", 6, "--device", "pulse"
+    )
+
+    for options, expected in (
+        (["--json"], '"speaker":"Amber"'),
+        ([], r"\[#+\.*\] +-\d+ dB.*Amber"),
+    ):
+        command, terminal = (
+            [*TRACKER, "listen", *options],
+            os.environ | {"TTY_COMPATIBLE": "1", "TERM": "xterm"},
+        )
+        with subprocess.Popen(
+            ["timeout", "20", *command], stdout=subprocess.PIPE, env=terminal, text=True
+        ) as listener:
+            assert any(re.search(expected, line) for line in listener.stdout)
+            listener.send_signal(signal.SIGINT)
+            listener.communicate()
+        assert listener.returncode == 0

@@ -1,0 +1,149 @@
+import sqlite3
+import stat
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from tracker import Tracker, TrackerError
+from tracker.audio import samples, scene, simulate
+from tracker.store.store import FILE_NAME
+from tracker.units import RATE
+
+AMBER, INDIGO = samples.line("amber", 0), samples.line("indigo", 0)
+HISS = np.random.default_rng(0).standard_normal(len(AMBER), np.float32)
+
+
+def codes(speaker):
+    return {advice.code for advice in speaker.advice}
+
+
+@pytest.fixture
+def builtin(tmp_path):
+    with Tracker(tmp_path / "data", engine="builtin") as tracker:
+        yield tracker
+
+
+@pytest.mark.parametrize(
+    ("audio", "expected"),
+    [
+        (AMBER, set()),
+        (simulate.mixed(AMBER, HISS, 5)[: 5 * RATE], set()),
+        (AMBER[: 3 * RATE], {"little_speech"}),
+        (np.clip(8 * AMBER, -1, 1), {"clipping"}),
+        (simulate.mixed(AMBER, HISS, -5), {"noisy"}),
+        (simulate.narrowed(AMBER), {"narrow_band"}),
+        (np.r_[AMBER[: 4 * RATE], INDIGO[: 4 * RATE]], {"second_voice"}),
+    ],
+    ids=["clean", "5 dB", "short", "clipped", "noisy", "narrow", "two voices"],
+)
+def test_advice(tracker, audio, expected):
+    assert codes(tracker.enroll("Amber", (audio, RATE))) == expected
+
+
+@pytest.mark.parametrize(
+    ("audio", "code"),
+    [(0 * AMBER, "no_speech"), (HISS, "no_speech"), (AMBER[:RATE], "too_little_speech")],
+)
+def test_one_bad_clip_stores_nothing(builtin, audio, code):
+    with pytest.raises(TrackerError, match="Clip 2") as refusal:
+        builtin.enroll("Amber", (AMBER, RATE), (audio, RATE))
+    assert refusal.value.code == code
+    assert builtin.speakers() == []
+
+
+def test_the_same_voice_under_another_name_is_noticed(tracker):
+    tracker.enroll("Amber", (AMBER, RATE))
+    assert codes(tracker.enroll("Indigo", (INDIGO, RATE))) == set()
+    again = samples.speech("amber")[len(AMBER) :]
+    assert codes(tracker.enroll("Ochre", (again, RATE))) == {"similar_speaker"}
+
+
+def test_more_clips_help_and_settle_advice(tracker):
+    test = samples.line("amber", 1), RATE
+    short = tracker.enroll("Amber", (AMBER[: 3 * RATE], RATE))
+    before = tracker.identify(test).score
+    longer = tracker.add_samples(
+        short.id, (AMBER[3 * RATE :], RATE), (samples.line("amber", 2), RATE)
+    )
+    assert (len(longer.samples), codes(longer)) == (3, set())
+    assert tracker.identify(test).score > before
+
+
+def test_a_clip_of_somebody_else_takes_force(models, tmp_path):
+    with Tracker(tmp_path, engine="neural", models=models) as tracker:
+        amber = tracker.enroll("Amber", (AMBER, RATE))
+        with pytest.raises(TrackerError, match="somebody else"):
+            tracker.add_samples(amber.id, (INDIGO, RATE))
+        assert len(tracker.add_samples(amber.id, (INDIGO, RATE), force=True).samples) == 2
+
+
+def test_names_are_tidied_and_unique(builtin):
+    zoe = builtin.enroll("  Zoe\u0308   O'Neil ", (AMBER, RATE))
+    assert zoe.name == "Zoë O'Neil"
+    other = builtin.enroll("李雷", (INDIGO, RATE))
+    with pytest.raises(TrackerError, match="enrolled already"):
+        builtin.rename(other.id, "ZOË o'neil")
+    assert builtin.rename(zoe.id, "ZOË o'neil").name == "ZOË o'neil"
+
+
+@pytest.mark.parametrize("name", ["", " ", "x" * 201, "a\x1b[31m", "\ud800"], ids=range(5))
+def test_bad_names_are_refused(builtin, name):
+    with pytest.raises(TrackerError, match="A name"):
+        builtin.enroll(name, (AMBER, RATE))
+
+
+def test_a_change_of_engine_needs_no_new_enrolment(builtin, models, tmp_path, lines):
+    builtin.enroll("Amber", (scene.enrolments()["Amber"], RATE))
+    with Tracker(tmp_path / "data", engine="neural", models=models) as neural:
+        assert neural.identify((lines["Amber"], RATE)).speaker == "Amber"
+
+
+def test_of_two_at_once_with_one_name_one_wins(tmp_path):
+    def enrol(_):
+        with Tracker(tmp_path, engine="builtin") as tracker:
+            try:
+                return tracker.enroll("Amber", (AMBER, RATE)).name
+            except TrackerError as error:
+                return error.code
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(enrol, range(4))) == ["Amber", *["name_taken"] * 3]
+
+
+def test_removal_erases_name_and_audio(builtin, tmp_path):
+    def on_disk():
+        return b"".join(path.read_bytes() for path in (tmp_path / "data").iterdir())
+
+    speaker = builtin.enroll("Vermilion", (AMBER, RATE))
+    with closing(sqlite3.connect(tmp_path / "data" / FILE_NAME)) as db:
+        audio = db.execute("SELECT audio FROM samples").fetchone()[0][50_000:50_064]
+    assert b"Vermilion" in on_disk()
+    assert audio in on_disk()
+    builtin.remove(speaker.id)
+    assert b"Vermilion" not in on_disk()
+    assert audio not in on_disk()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such modes")
+def test_only_the_owner_can_read_the_store(builtin, tmp_path):
+    paths = tmp_path / "data", tmp_path / "data" / FILE_NAME
+    assert [stat.S_IMODE(path.stat().st_mode) for path in paths] == [0o700, 0o600]
+
+
+def test_a_newer_store_is_refused_untouched(builtin, tmp_path):
+    path = tmp_path / "data" / FILE_NAME
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE state SET schema_version = schema_version + 1")
+    before = path.read_bytes()
+    with pytest.raises(TrackerError, match="newer version"):
+        Tracker(path.parent, engine="builtin")
+    assert path.read_bytes() == before
+
+
+def test_a_damaged_store_is_named(tmp_path):
+    (tmp_path / FILE_NAME).write_bytes(b"not a database" * 100)
+    with pytest.raises(TrackerError, match="not a database"):
+        Tracker(tmp_path, engine="builtin")

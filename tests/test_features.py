@@ -1,0 +1,104 @@
+import kaldi_native_fbank
+import librosa
+import numpy as np
+import pytest
+from scipy.stats import multivariate_normal
+
+from tracker.assets import MODELS
+from tracker.audio import samples, simulate
+from tracker.audio.decode import decode
+from tracker.features.bands import FLOOR, band_power, clip_power, log_bands
+from tracker.features.cepstra import CEPSTRA, cepstra
+from tracker.features.clip import find_speech
+from tracker.features.speech import SpeechDetector
+from tracker.features.tagger import high_energy
+from tracker.gmm.mixture import RELEVANCE, Mixture
+from tracker.lab import distractors
+from tracker.lab.corpus import voiced
+from tracker.units import RATE
+
+LINE = samples.line("indigo", 1)
+detector = SpeechDetector.load(MODELS / "speech.npz")
+
+
+def test_bands_match_kaldi():
+    options = kaldi_native_fbank.FbankOptions()
+    options.frame_opts.dither, options.mel_opts.num_bins = 0, 80
+    kaldi = kaldi_native_fbank.OnlineFbank(options)
+    audio = simulate.mixed(LINE, np.random.default_rng(0).normal(size=len(LINE)), 20) + 0.05
+    kaldi.accept_waveform(RATE, audio.tolist())
+    expected = np.array([kaldi.get_frame(at) for at in range(kaldi.num_frames_ready)])
+    np.testing.assert_allclose(np.log(np.maximum(band_power(audio), 2**-23)), expected, atol=0.01)
+
+
+def test_cepstra_match_librosa():
+    """From the samples on. Its triangles are straight in hertz, and Kaldi's in mels."""
+    spectra = librosa.stft(
+        np.pad(librosa.effects.preemphasis(LINE, coef=0.97), 56),
+        n_fft=512, hop_length=160, win_length=400, window=np.hanning(400) ** 0.85, center=False,
+    )  # fmt: skip
+    mels = librosa.feature.melspectrogram(
+        S=np.abs(spectra) ** 2, sr=RATE, n_mels=80, fmin=20, htk=True, norm=None
+    )
+    expected = librosa.feature.mfcc(S=np.log(mels / mels.mean() + FLOOR), n_mfcc=CEPSTRA + 1)[1:].T
+    error = cepstra(log_bands(band_power(LINE))) - expected
+    assert error.std() < 0.02 * expected.std()
+
+
+def test_gain_changes_nothing():
+    quiet, loud = (log_bands(clip_power(gain * LINE)) for gain in (1e-3, 1e3))
+    np.testing.assert_allclose(quiet, loud, atol=0.01)
+
+
+def test_the_tagger_parts_loud_frames_from_quiet():
+    levels = np.repeat([1, 100, 2, 30], 50)
+    assert high_energy(np.outer(levels, np.ones(80))).tolist() == (levels > 10).tolist()
+
+
+def test_adaptation_follows_the_papers_formulae():
+    rng = np.random.default_rng(0)
+    weights, means, variances = (
+        np.array([0.3, 0.7]),
+        rng.normal(size=(2, 3)),
+        rng.uniform(1, 2, (2, 3)),
+    )
+    frames, mixture = rng.normal(1, 1, (50, 3)), Mixture(weights, means, variances)
+    densities = [
+        multivariate_normal(*part).pdf(frames) for part in zip(means, variances, strict=True)
+    ]
+    shares = weights[:, None] * densities / (weights @ densities)
+    counts = shares.sum(axis=1, keepdims=True)
+    adapted = (shares @ frames + RELEVANCE * means) / (counts + RELEVANCE)
+    in_two_goes = mixture.accumulate(frames[:20]) + mixture.accumulate(frames[20:])
+    np.testing.assert_allclose(
+        mixture.shifts(in_two_goes), ((adapted - means) / variances**0.5).ravel()
+    )
+
+
+@pytest.mark.parametrize("voice", samples.VOICES)
+def test_speech_is_found_at_5_db(voice):
+    clean = samples.line(voice, 0)
+    noisy = simulate.mixed(clean, simulate.noise(len(clean), np.random.default_rng(1)), 5)
+    assert (detector.clip(clip_power(noisy)) > 0)[voiced(clean)].mean() > 0.9
+
+
+@pytest.mark.parametrize("sound", [distractors.tune, distractors.clatter, distractors.engine])
+def test_other_sounds_are_not_speech(sound):
+    sounds = np.concatenate([sound(np.random.default_rng(seed)) for seed in range(1000, 1005)])
+    assert (detector.clip(clip_power(sounds)) > 0).mean() < 0.02
+
+
+def test_real_music_is_not_speech(corpus):
+    jazz = decode(corpus / "noise/nonspeech/jazz.opus")
+    assert (detector.clip(clip_power(jazz)) > 0).mean() < 0.05
+
+
+@pytest.mark.parametrize("length", [0, 1, 159, 800, 32_000, 33_333])
+def test_silence_of_any_length_has_no_speech(length):
+    assert find_speech(np.zeros(length, np.float32), detector).pieces == []
+
+
+def test_long_pauses_are_left_out():
+    pause = np.zeros(10 * RATE, np.float32)
+    speech = find_speech(np.concatenate([pause, LINE, pause]), detector)
+    assert sum(len(piece.samples) for piece in speech.pieces) == pytest.approx(len(LINE), abs=RATE)

@@ -1,0 +1,106 @@
+import functools
+import http.server
+import io
+import os
+import pickle
+import threading
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import missing
+
+from tracker import Tracker, TrackerError
+from tracker.audio import simulate
+from tracker.audio.decode import decode
+from tracker.features.bands import centred_bands, clip_power
+from tracker.neural import checkpoint
+from tracker.neural.build import network_parts
+from tracker.neural.embedder import Embedder
+from tracker.neural.runtime import session
+from tracker.tracking.engine import unit
+from tracker.units import RATE
+
+
+@pytest.fixture(scope="module")
+def networks(models):
+    weights = checkpoint.read_weights(checkpoint.fetch(models, ""))
+    return [Embedder(*network_parts(weights, quantised)) for quantised in (False, True)]
+
+
+def cosines(networks, clips):
+    exact, quantised = (unit(np.array([n.of_samples(clip) for clip in clips])) for n in networks)
+    return (exact * quantised).sum(axis=1)
+
+
+def test_int8_stays_close_to_float(networks, lines):
+    clips = [line[:length] for line in lines.values() for length in (RATE // 2, 2 * RATE, None)]
+    assert cosines(networks, clips).min() > 0.97
+
+
+def test_int8_stays_close_on_real_voices(networks, corpus):
+    rng, files = np.random.default_rng(0), sorted(corpus.glob("background/*/a.opus"))[::20]
+    clean = [decode(file)[RATE : 3 * RATE] for file in files]
+    found = cosines(networks, clean + [simulate.over_phone(clip, rng) for clip in clean])
+    assert found.mean() > 0.98
+    assert found.min() > 0.95
+
+
+@pytest.mark.parametrize("frames", [37, 100, 200])
+def test_float_matches_the_peers_export(networks, lines, frames):
+    folder = os.environ.get("ACCEPTANCE_MODELS", Path.home() / ".cache/tracker-acceptance")
+    if not (peer := Path(folder, "peer.onnx")).exists():
+        missing("peer.onnx, which ../shared/acceptance/setup makes")
+    bands = centred_bands(clip_power(lines["Amber"])[:frames])
+    expected = session(peer.read_bytes()).run(None, {"x": bands[None]})[0][0]
+    np.testing.assert_allclose(networks[0](bands), expected, atol=2e-3)
+
+
+@pytest.fixture
+def hub(tmp_path):
+    (folder := tmp_path / "hub").mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield folder / "file", f"http://127.0.0.1:{server.server_port}/file"
+        server.shutdown()
+
+
+def test_the_checkpoint_is_downloaded_once(hub, models, tmp_path, capsys):
+    (file, url), published = hub, (models / checkpoint.FILE_NAME).read_bytes()
+    file.write_bytes(published)
+    assert checkpoint.fetch(tmp_path / "models", url) == published
+    assert "Downloading CAM++" in capsys.readouterr().err
+    file.unlink()
+    assert checkpoint.fetch(tmp_path / "models", url) == published
+
+
+def test_a_wrong_download_is_never_kept(hub, tmp_path):
+    file, url = hub
+    file.write_bytes(b"something else")
+    with pytest.raises(TrackerError, match="SHA-256"):
+        checkpoint.fetch(tmp_path / "models", url)
+    assert not (tmp_path / "models").exists()
+
+
+def test_a_wrong_file_in_the_folder_is_refused(tmp_path):
+    (tmp_path / checkpoint.FILE_NAME).write_bytes(b"something else")
+    with pytest.raises(TrackerError, match="SHA-256"):
+        checkpoint.fetch(tmp_path, "")
+
+
+def test_the_unpickler_builds_nothing_but_tensors():
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("archive/data.pkl", pickle.dumps(print))
+    with pytest.raises(KeyError, match="print"):
+        checkpoint.read_weights(content.getvalue())
+
+
+def test_without_the_hub_auto_falls_back_and_neural_fails(hub, tmp_path):
+    options = {"models": tmp_path / "models", "model_url": hub[1]}
+    with Tracker(tmp_path, **options) as tracker:
+        assert tracker.engine.name == "builtin"
+        assert str(tmp_path / "models" / checkpoint.FILE_NAME) in tracker.notice
+    with pytest.raises(TrackerError, match="HTTP 404"):
+        Tracker(tmp_path, engine="neural", **options)

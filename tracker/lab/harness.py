@@ -1,0 +1,110 @@
+"""A private server process, with a client for it."""
+
+import io
+import os
+import re
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import wave
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated
+
+import httpx
+import psutil
+from pydantic import Field, TypeAdapter
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+from tracker.audio.pcm import to_pcm
+from tracker.errors import TrackerError
+from tracker.messages import Decision, End, Health, Notice, Ready, Speaker, Turn
+from tracker.units import RATE, Floats
+
+Event = Ready | Decision | Turn | Notice | End
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+PIECE_SAMPLES = RATE // 10
+
+
+def wav(samples: Floats) -> bytes:
+    with wave.open(file := io.BytesIO(), "wb") as writer:
+        writer.setparams((1, 2, RATE, len(samples), "NONE", ""))
+        writer.writeframes(to_pcm(samples))
+    return file.getvalue()
+
+
+class Client:
+    def __init__(self, address: str, token: str, process: psutil.Process) -> None:
+        self.process = process
+        self.address, self.headers = address, {"Authorization": f"Bearer {token}"}
+        self.http = httpx.Client(
+            base_url=f"http://{self.address}", headers=self.headers, timeout=120, trust_env=False
+        )
+
+    def engine(self) -> str:
+        return Health.model_validate(self.http.get("/health").json()).engine
+
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
+    def enroll(self, name: str, samples: Floats) -> Speaker:
+        answer = self.http.post("/speakers", data={"name": name}, files={"audio": wav(samples)})
+        return Speaker.model_validate(answer.raise_for_status().json())
+
+    def stream(
+        self, samples: Floats, live: bool, sending: Callable[[Floats], object] = len
+    ) -> Iterator[Event]:
+        """`sending` sees each piece as it goes out."""
+        url = f"ws://{self.address}/stream?mode={'live' if live else 'file'}"
+        with connect(url, additional_headers=self.headers, proxy=None, ping_interval=None) as link:
+
+            def send() -> None:
+                began = time.monotonic()
+                with suppress(ConnectionClosed):
+                    for end in range(PIECE_SAMPLES, len(samples) + PIECE_SAMPLES, PIECE_SAMPLES):
+                        if live:
+                            time.sleep(max(0, began + end / RATE - time.monotonic()))
+                        sending(piece := samples[end - PIECE_SAMPLES : end])
+                        link.send(to_pcm(piece))
+                    link.send('{"type": "stop"}')
+
+            threading.Thread(target=send, daemon=True).start()
+            yield from map(_EVENT.validate_json, link)
+
+
+def engine_options(engine: str, models: Path | None, model_url: str) -> list[str]:
+    return [
+        "--engine",
+        engine,
+        "--model-url",
+        model_url,
+        *(["--models", str(models)] if models else []),
+    ]
+
+
+@contextmanager
+def serving(*options: str) -> Iterator[Client]:
+    """On a free port, with an empty store that goes with it, unless the options say otherwise."""
+    token = secrets.token_urlsafe()
+    with tempfile.TemporaryDirectory() as data:
+        command = [sys.executable, "-m", "tracker", "serve", "--host", "127.0.0.1", "--port", "0"]
+        with psutil.Popen(
+            [*command, "--data", data, *options],
+            env=os.environ | {"TRACKER_TOKEN": token},
+            stdout=subprocess.PIPE,
+            text=True,
+        ) as process:
+            try:
+                if not (address := re.search(r"http://(\S+)", process.stdout.readline())):
+                    raise TrackerError("no_server", "The server did not start.")
+                client = Client(address[1], token, process)
+                with client.http:
+                    yield client
+            finally:
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
