@@ -17,10 +17,12 @@ import webrtcvad
 from tracker.assets import MODELS
 from tracker.audio import simulate
 from tracker.audio.pcm import to_pcm
-from tracker.features.bands import clip_power, log_bands
+from tracker.features.bands import clip_power
 from tracker.features.speech import SpeechDetector
+from tracker.features.tagger import tag
 from tracker.lab.corpus import recordings, voiced
 from tracker.neural.runtime import session
+from tracker.tracking.activity import Window
 from tracker.units import HOP_FRAMES, HOP_SAMPLES, RATE, WINDOW_FRAMES
 
 silero_model = session(Path(sys.argv[1]).read_bytes())
@@ -40,10 +42,8 @@ def by_hop(flags, size, samples):
 def ours(samples):
     power = clip_power(samples)
     ends = range(HOP_FRAMES, len(power) + 1, HOP_FRAMES)
-    windows = (power[max(0, end - WINDOW_FRAMES) : end] for end in ends)
-    return np.array(
-        [detector.window(log_bands(window))[-HOP_FRAMES:].max() > 0 for window in windows]
-    )
+    windows = (Window.of(tag(power[max(0, e - WINDOW_FRAMES) : e], detector), e) for e in ends)
+    return np.array([bool(window.spoken_since(window.end - HOP_FRAMES)) for window in windows])
 
 
 def silero(samples):

@@ -50,9 +50,9 @@ def test_enrol_identify_rename_remove():
     assert "Nobody" in run("speakers", "list")
 
 
-def test_a_data_folder_before_the_subcommand_counts(monkeypatch):
+def test_a_data_folder_before_the_subcommand_is_not_ignored():
     run("enroll", "Amber", "amber.wav")
-    assert "No speaker" in run("speakers", "--data", "other", "remove", "Amber", fails=True)
+    assert "after `remove`" in run("speakers", "--data", "other", "remove", "Amber", fails=True)
 
 
 def test_track_in_each_format():

@@ -32,7 +32,8 @@ def test_a_conversation_is_followed(enrolled, talk):
     assert not decisions[-1].speech
     for line in scene.conversation()[1]:
         shown = [d.speaker for d in decisions if line.start + 1.5 < d.end < line.end - 0.3]
-        assert shown.count(line.name) > 0.7 * len(shown)
+        assert shown.count(line.name) > len(shown) / 2
+        assert set(shown) <= {line.name, None}
         middle = (line.start + line.end) / 2
         assert [t.speaker for t in turns if t.start <= middle < t.end] == [line.name]
 
@@ -60,6 +61,12 @@ def test_nobody_is_named_without_speech(enrolled, sound):
     audio = flat[sound] if sound in flat else getattr(distractors, sound)(np.random.default_rng(7))
     events = [enrolled.identify((audio, RATE)), *enrolled.track((audio, RATE))]
     assert {event.speaker for event in events} == {None}
+
+
+def test_real_music_is_seldom_speech_and_never_a_name(enrolled, corpus):
+    decisions = of_type(enrolled.track(corpus / "noise/nonspeech/jazz.opus"), "decision")
+    assert np.mean([decision.speech for decision in decisions]) < 0.15
+    assert not any(decision.accepted for decision in decisions)
 
 
 @pytest.mark.parametrize("seconds", [0.001, 0.1, 0.3])

@@ -134,6 +134,7 @@ def test_only_live_streams_behind_the_clock_are_warned_and_then_newcomers_refuse
         links = [stack.enter_context(opened(server, f"stream?mode={mode}")) for mode in modes]
         for link in links:
             link.send(to_pcm(talk[:4000]))
+            assert [json.loads(link.recv(30))["type"] for _ in range(2)] == ["ready", "decision"]
         server.process.suspend()  # as a machine with no time to spare would
         try:
             for link in links:
@@ -141,7 +142,7 @@ def test_only_live_streams_behind_the_clock_are_warned_and_then_newcomers_refuse
             time.sleep(2)
         finally:
             server.process.resume()
-        heard = [[json.loads(link.recv(30)) for _ in range(13)] for link in links]
+        heard = [[json.loads(link.recv(30)) for _ in range(11)] for link in links]
         warnings = [[e["code"] for e in events if e["type"] == "warning"] for events in heard]
         assert warnings == [[], ["overloaded"], ["overloaded"], ["overloaded"]]
         (refusal,), close_code = exchange(server, "", [])
@@ -186,7 +187,7 @@ def test_a_server_sees_what_another_process_changes(models, tmp_path):
     options = "--engine", "neural", "--models", str(models), "--data", str(tmp_path)
     with (
         serving(*options) as server,
-        opened(server, "events") as watcher,
+        opened(server, "events?stream=none") as watcher,
         Tracker(tmp_path, engine="builtin") as other,
     ):
         coral = other.enroll("Coral", (samples.line("coral", 0), RATE))

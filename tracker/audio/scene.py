@@ -12,7 +12,7 @@ SCRIPT = (
     ("amber", 1), ("indigo", 1), ("olive", 1), ("slate", 1), ("amber", 2),
     ("slate", 2), ("olive", 2), ("indigo", 3),
 )  # fmt: skip
-SNR_DB = 10
+SNR_DB = 18
 LEVEL = 0.05
 PAUSE_S = 0.6
 

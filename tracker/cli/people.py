@@ -90,8 +90,8 @@ def list_speakers(data: Data = None, json: Json = False) -> None:
 def list_by_default(context: typer.Context, data: Data = None, json: Json = False) -> None:
     if context.invoked_subcommand is None:
         list_speakers(data, json)
-    else:  # or `speakers --data X remove` would act on the default store
-        context.default_map = {context.invoked_subcommand: {"data": data, "json": json}}
+    elif (source := context.get_parameter_source("data")) and source.name == "COMMANDLINE":
+        raise typer.BadParameter(f"Give --data after `{context.invoked_subcommand}`.")
 
 
 @speakers.command()

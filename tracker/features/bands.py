@@ -41,7 +41,7 @@ def band_power(samples: Floats) -> Floats:
 
 def clip_power(samples: Floats) -> Floats:
     """One frame for each whole 10 ms of a clip, ending where that 10 ms ends."""
-    return band_power(np.pad(samples.astype(np.float32), (OVERLAP, 0), "edge"))
+    return band_power(np.concatenate([samples[:1].repeat(OVERLAP), samples], dtype=np.float32))
 
 
 def log_bands(power: Floats) -> Floats:

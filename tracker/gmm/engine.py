@@ -10,7 +10,7 @@ from tracker.features.cepstra import cepstra
 from tracker.features.tagger import Frames
 from tracker.gmm.mixture import Mixture
 from tracker.tracking.engine import Comparison, Engine, Heard, unit
-from tracker.units import Floats
+from tracker.units import Floats, Places
 
 PARTS = ("weights", "means", "variances")
 
@@ -19,7 +19,7 @@ class BuiltinEngine(Engine):
     """Compares adapted mixtures by the cosine of their shifts: all speakers in one product."""
 
     name = "builtin"
-    similarity_names = ("low_energy",)
+    similarity_names = ("low_energy", "among_enrolled")
 
     def __init__(self, path: Path) -> None:
         self.version = fingerprint("gmm/*.py", models=(path,))
@@ -28,6 +28,7 @@ class BuiltinEngine(Engine):
                 Mixture(*(arrays[f"{energy}_{part}"] for part in PARTS))
                 for energy in ("high", "low")
             )
+            self._nuisance = arrays["nuisance"]
 
     def measure(self, frames: Frames, start: int, hurry: bool) -> Floats:
         values, high = cepstra(frames.logs[start:]), frames.high[start:]
@@ -35,14 +36,23 @@ class BuiltinEngine(Engine):
         return np.concatenate(parts)
 
     def key(self, voice: Floats) -> Floats:
-        return unit(self._high.shifts(voice[: self._high.size]))
+        shifts = self._high.shifts(voice[: self._high.size])
+        return unit(shifts - (self._nuisance @ shifts) @ self._nuisance)
 
     def template(self, voiceprint: Heard) -> tuple[Floats, Floats]:
-        return self.key(voiceprint.voice), self._low_key(voiceprint.voice)
+        key = self.key(voiceprint.voice)
+        return key, np.concatenate([key, self._low_key(voiceprint.voice)])
 
     def comparison(self, templates: Sequence[Floats]) -> Comparison:
-        keys = np.array(templates)
-        return lambda voice, speakers: (keys[speakers] @ self._low_key(voice))[:, None]
+        keys, low_keys = np.split(np.array(templates), [self._nuisance.shape[1]], axis=1)
+        shared = keys.sum(axis=0) / (len(keys) + 1)  # such as the noise that all enrolled in
+        own_keys = unit(keys - shared)
+
+        def compare(voice: Floats, key: Floats, speakers: Places) -> Floats:
+            low = low_keys[speakers] @ self._low_key(voice)
+            return np.array([low, own_keys[speakers] @ unit(key - shared)]).T
+
+        return compare
 
     def _low_key(self, voice: Floats) -> Floats:
         return unit(self._low.shifts(voice[self._high.size :]))

@@ -1,6 +1,7 @@
 """The builtin engine's sliding window: each frame is accumulated once, and windows are sums."""
 
 from collections import deque
+from dataclasses import replace
 
 from tracker.tracking.activity import Window
 from tracker.tracking.engine import Engine, Heard, total
@@ -15,18 +16,21 @@ class SlidingFollower:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._hops: deque[Heard] = deque(maxlen=WINDOW_FRAMES // HOP_FRAMES)
-        self._began = self._spoken_until = 0
+        self._began = self._since = self._spoken_until = 0
+        self._best: str | None = None
 
     def step(self, window: Window, roster: Roster, sparing: bool) -> Talker | None:
         onset, until = window.speech[-1]
         if not self._hops or onset - self._spoken_until >= FRESH_START_FRAMES:
             self._hops.clear()
-            self._began = onset
+            self._began = self._since = onset
         elif until <= window.end - HOP_FRAMES:
             return None
         self._spoken_until = until
         self._hops.append(self._engine.hear(window.frames, window.end - window.start - HOP_FRAMES))
-        heard = total(self._hops)
-        # A full window says most about its middle.
-        since = max(self._began, window.end - WINDOW_FRAMES // 2 - HOP_FRAMES)
-        return Talker(since, 0, heard, roster.judge(heard))
+        heard = replace(total(self._hops), windows=1)  # accumulators lose nothing by being cut
+        opinion = roster.judge(heard)
+        best = opinion.candidates[0].speaker_id if opinion.candidates else None
+        if best != self._best:  # a window says most about its middle
+            self._best, self._since = best, max(self._began, window.end - WINDOW_FRAMES // 2)
+        return Talker(self._since, self._began, heard, opinion)

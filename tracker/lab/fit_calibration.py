@@ -13,7 +13,7 @@ from tracker.tracking.engine import Engine
 from tracker.tracking.gallery import CONTEXT_NAMES, SHORTLIST, SURROUNDINGS_NAMES, likeness_names
 from tracker.units import Doubles
 
-SHRINKAGE = 1e-4
+SHRINKAGE, VOICE_SHRINKAGE, MODIFIER_SHRINKAGE = 2e-5, 1e-3, 1e-2
 VOICE_SCALE = 10  # cosines are small beside log-odds
 FALSE_ACCEPT_LEVELS = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
 BAR_SOFTNESS = 0.03
@@ -39,14 +39,23 @@ class Table:
 
 
 def _minimum(
-    loss: Callable[[Doubles], tuple[float, Doubles]], start: Doubles, bounds: Bounds | None = None
+    loss: Callable[[Doubles], tuple[float, Doubles]],
+    shrinkage: Doubles,
+    bounds: Bounds | None = None,
 ) -> Doubles:
     def shrunk(constants: Doubles) -> tuple[float, Doubles]:
         value, slope = loss(constants)
-        return value + SHRINKAGE * float(constants @ constants), slope + 2 * SHRINKAGE * constants
+        return value + float(shrinkage @ constants**2), slope + 2 * shrinkage * constants
 
     return np.asarray(
-        minimize(shrunk, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 400}).x
+        minimize(
+            shrunk,
+            0 * shrinkage,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            options={"maxiter": 400},
+        ).x
     )
 
 
@@ -67,11 +76,13 @@ def _fit_odds(table: Table) -> list[Doubles]:
         slope = np.concatenate([np.tensordot(s, x, 2) for s, x in zip(slopes, inputs, strict=True)])
         return (everyone.sum() - odds[table.right].sum()) / len(odds), slope / len(odds)
 
-    start = np.zeros(splits[-1])
-    start[0] = 1
-    free = np.arange(len(start)) < splits[-2]
-    bounds = Bounds(np.where(free, -np.inf, 0), np.where(free, np.inf, MOST_SURROUNDINGS))
-    return np.split(_minimum(loss, start, bounds), splits[:-1])
+    bounds = Bounds(np.full(splits[-1], -np.inf), np.full(splits[-1], np.inf))
+    bounds.lb[splits[-2] :], bounds.ub[splits[-2] :] = 0, MOST_SURROUNDINGS
+    bounds.lb[splits[0]] = bounds.ub[splits[0]] = 0  # or the gain would undo the shrinkage
+    shrinkage = np.full(splits[-1], SHRINKAGE)
+    shrinkage[: splits[0]] = MODIFIER_SHRINKAGE
+    shrinkage[: splits[0] : len(MODIFIERS)] = VOICE_SHRINKAGE
+    return np.split(_minimum(loss, shrinkage, bounds), splits[:-1])
 
 
 def _fit_bar(table: Table, voice_weights: Doubles) -> list[Doubles]:
@@ -93,7 +104,7 @@ def _fit_bar(table: Table, voice_weights: Doubles) -> list[Doubles]:
         slope = np.array([error.sum(axis=1), (error * rise).sum(axis=1)]) @ context
         return value.sum() / len(voice), slope.ravel() / len(voice)
 
-    return np.split(_minimum(loss, np.zeros(2 * context.shape[1])), 2)
+    return np.split(_minimum(loss, np.full(2 * context.shape[1], SHRINKAGE)), 2)
 
 
 def fit_calibration(engine: Engine, trials: list[Trial], halves: list[float]) -> dict[str, Any]:

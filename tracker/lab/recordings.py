@@ -22,14 +22,14 @@ TOWN = 5  # places among which people move
 PLACES = 4 * TOWN
 # How someone enrolled, how they are heard later, and how often that is taken to happen.
 SCENARIOS = {
-    "clean": ("clean", "clean", 1),
+    "clean": ("clean", "clean", 0.5),
     "later": ("clean", "later", 1),
     "own noise": ("home", "home", 1),
-    "own noise, 8 kHz": ("home 8 kHz", "home 8 kHz", 2),
-    "shared noise": ("home", "home", 2),
+    "own noise, 8 kHz": ("home 8 kHz", "home 8 kHz", 1.5),
+    "shared noise": ("home", "home", 1.5),
     "moved": ("home", "away", 2.5),
-    "room and noise": ("clean", "room", 2.5),
-    "phone": ("clean", "phone", 1.5),
+    "room and noise": ("clean", "room", 3.5),
+    "phone": ("clean", "phone", 2),
     "enrolled at 8 kHz": ("home 8 kHz", "later", 0.5),
 }
 _SAME_SESSION = ("clean", "home", "home 8 kHz")

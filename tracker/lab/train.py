@@ -75,13 +75,17 @@ class Training:
             "mixtures",
             f"The builtin engine's background mixtures: {COMPONENTS['high']} diagonal Gaussians "
             f"for high-energy frames and {COMPONENTS['low']} for low, fitted by EM to the cepstra "
-            "of 5 s from each speaker, both clean and in noise.",
+            "of 5 s from each speaker, both clean and in noise. With them, the directions in which "
+            "noise, rooms and a narrow band move the adapted means most, which scoring leaves out.",
         )
 
     def _calibration(self, engine: Engine, progress: Progress) -> None:
         rng, path = np.random.default_rng(0), self.out / f"{engine.name}.json"
         voices = self._record(engine, progress)
-        fitted_on, held_out = [v for at, v in enumerate(voices) if at % 3], voices[::3]
+        # Second sessions are too rare to spare.
+        spare = {at for at, voice in enumerate(voices) if at % 3 == 0 and not voice.two_sessions}
+        held_out = [voices[at] for at in sorted(spare)]
+        fitted_on = [voice for at, voice in enumerate(voices) if at not in spare]
         task = progress.add_task(f"Calibrating the {engine.name} engine", total=2)
         trials = mixed_trials(engine, fitted_on, round(CALIBRATION_GROUPS * self.effort), rng)
         fitted = fit_calibration(engine, trials, [h for voice in fitted_on for h in voice.halves])

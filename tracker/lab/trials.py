@@ -11,7 +11,7 @@ from tracker.tracking.gallery import Evidence, Gallery
 
 GROUP_SIZES = (1, 1, 2, 3, 3, 5, 8, 15, 15, 15, 30, 80)
 TRIALS_PER_GROUP = 24
-REAL_SESSION_WEIGHT = 5  # few voices have a real second session, and they teach the most
+REAL_SESSION_WEIGHT = 8  # few voices have a real second session, and they teach the most
 
 
 @dataclass(frozen=True)

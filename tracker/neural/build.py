@@ -53,6 +53,8 @@ def _spread(moments: Floats, shape: tuple[int, ...]) -> Spread:
         reach = np.full_like(peak, peak.max())
     elif times == 1:  # masks, of which each probe shows only one
         reach = np.full_like(peak, 1.5 * peak.max())
+    elif (mean >= 0).all():  # after a ReLU, where a channel that the probes barely woke may be loud
+        reach = np.maximum(1.2 * peak, 1.5 * np.median(peak))
     else:  # the peak alone varies too much from one set of probes to another
         reach = np.sqrt(10 * peak * np.sqrt(square))
     return Spread(mean, np.maximum(reach, 1e-6))

@@ -67,9 +67,9 @@ class NeuralEngine(Engine):
         own = Whitener.of(copies, trust * OWN_CENTRING, trust * OWN_WHITENING)
         own_keys = own(middles)
 
-        def compare(voice: Floats, speakers: Places) -> Floats:
+        def compare(voice: Floats, key: Floats, speakers: Places) -> Floats:
             voice = unit(voice)
-            each_copy = whitened[speakers] @ self._whitened(voice)
+            each_copy = whitened[speakers] @ key
             likeness = np.empty((len(speakers), len(self.similarity_names)), np.float32)
             likeness[:, :3] = plain[speakers] @ voice
             likeness[:, 3] = each_copy[:, 0]

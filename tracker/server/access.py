@@ -9,6 +9,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tracker.server.problems import problem
 
+LARGEST_UPLOAD = 1 << 30
+
 
 def is_loopback(host: str) -> bool:
     try:
@@ -32,6 +34,10 @@ class Access:
         host = headers.get("host", "")
         if headers.get("origin") not in (None, f"http://{host}", f"https://{host}"):
             return problem("foreign_origin", "Pages from other sites may not call this server.")
+        if int(headers.get("content-length", 0)) > LARGEST_UPLOAD:
+            return problem(
+                "too_large", "A request may be 1 GiB at most. Cut the audio, or stream it."
+            )
         if not self._token:
             # A page can point its own site's name at this machine, and then its Origin matches.
             if is_loopback(host) or is_loopback(host.rpartition(":")[0]):

@@ -10,20 +10,20 @@ from contextlib import asynccontextmanager
 import uvicorn
 from anyio import to_thread
 from fastapi import FastAPI
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from tracker import __version__
 from tracker.api import Tracker
 from tracker.errors import TrackerError
 from tracker.machine import cores
 from tracker.messages import Speaker, SpeakerChange
-from tracker.server.access import Access
+from tracker.server.access import LARGEST_UPLOAD, Access
 from tracker.server.events import Broadcast
 from tracker.server.problems import answer_with_problems
 from tracker.server.rest import routes
 from tracker.server.streams import Sessions
 from tracker.store.registry import Registry
 
-LARGEST_UPLOAD = 1 << 30
 LARGEST_MESSAGE = 16 << 20
 POLL_S = 0.2
 
@@ -72,13 +72,13 @@ def create_app(tracker: Tracker, token: str | None) -> FastAPI:
         title="tracker",
         version=__version__,
         lifespan=lifespan,
-        max_body_size=LARGEST_UPLOAD,
         docs_url=None,  # these pages would load scripts from another site
         redoc_url=None,
     )
     app.include_router(routes(tracker, sessions))
     app.add_api_websocket_route("/v1/stream", sessions.serve)
     app.add_api_websocket_route("/v1/events", broadcast.serve)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_UPLOAD)  # if chunked
     app.add_middleware(Access, token=token)
     answer_with_problems(app)
     return app

@@ -33,6 +33,7 @@ class Verdict:
     speakers: list[int]  # the shortlist, best first
     probabilities: list[float]
     score: float
+    likely: bool
     accepted: bool
 
 
@@ -66,5 +67,5 @@ class Calibration:
         likely = probabilities[0] >= FALSE_ACCEPTS / (FALSE_ACCEPTS + false_accepts)
         accepted = bool(voice[best] >= needed and likely)
         return Verdict(
-            evidence.speakers[order].tolist(), probabilities, float(odds[best]), accepted
+            evidence.speakers[order].tolist(), probabilities, float(odds[best]), likely, accepted
         )

@@ -13,8 +13,8 @@ from tracker.features.clip import Piece
 from tracker.features.tagger import Frames
 from tracker.units import FRAME_RATE, Floats, Places
 
-Comparison = Callable[[Floats, Places], Floats]
-"""From a voice and some speakers to (speakers, `similarity_names`): likenesses beyond the keys'."""
+Comparison = Callable[[Floats, Floats, Places], Floats]
+"""From a voice, its key and some speakers to more likenesses: (speakers, `similarity_names`)."""
 
 
 def unit(vectors: Floats) -> Floats:

@@ -17,7 +17,8 @@ TOLERANCE = 0.5  # nats by which two spectra may differ and still be from one pl
 STAYS = 0.5  # the chance that somebody is heard where they enrolled
 
 QUALITIES = ("brevity", "choppiness", "low_contrast", "mid_contrast", "top_contrast", "narrow")
-CONTEXT_NAMES = ("one", "alone", "mismatch", *QUALITIES, *(f"its_{name}" for name in QUALITIES))
+SETTING = ("one", "alone", "known_place", "shared_place", "mismatch")
+CONTEXT_NAMES = (*SETTING, *QUALITIES, *(f"its_{name}" for name in QUALITIES))
 SURROUNDINGS_NAMES = ("high_energy", "low_energy")
 
 
@@ -75,7 +76,8 @@ class Gallery:
         return len(self._keys)
 
     def evidence(self, heard: Heard) -> Evidence:
-        cosines = self._keys @ self._engine.key(heard.voice)
+        key = self._engine.key(heard.voice)
+        cosines = self._keys @ key
         best = np.argpartition(-cosines, min(SHORTLIST, len(self)) - 1)[:SHORTLIST]
         qualities, shapes = _described(heard)
 
@@ -84,20 +86,18 @@ class Gallery:
         likeness[:, 1] = (cosines.sum() - cosines[best]) / self._crowd
         likeness[:, 2] = self._to_others[best]
         likeness[:, 3] = self._among_all
-        likeness[:, 4:] = self._compare(heard.voice, best)
+        likeness[:, 4:] = self._compare(heard.voice, key, best)
 
-        context = np.empty((len(best), len(CONTEXT_NAMES)), np.float32)
-        context[:, :2] = 1, CROWD_PRIOR / self._crowd
-        context[:, 3 : 3 + len(QUALITIES)] = qualities
-        context[:, 3 + len(QUALITIES) :] = self._qualities[best]
-        context[:, 2] = np.abs(context[:, -1] - qualities[-1])
-        return Evidence(best, likeness, context, self._surroundings(shapes, best))
-
-    def _surroundings(self, shapes: Floats, best: Places) -> Floats:
-        """A match counts only as far as it tells the enrolled apart: not at all if all share it."""
         gaps = self._shapes - shapes[..., None]
         squares = (gaps * gaps).sum(axis=1) / shapes.shape[1]
-        matches = 0.05 + 1 / (1 + (squares / TOLERANCE**2) ** 2)
-        ratios = matches[:, best].T * (len(self) / matches.sum(axis=1))
-        logs: Floats = np.log(STAYS * ratios + (1 - STAYS))
-        return logs
+        matches = 0.05 + 1 / (1 + (squares / TOLERANCE**2) ** 2)  # (2, speakers)
+        typical = matches.sum(axis=1) / len(self)
+        # A match counts only as far as it tells the enrolled apart: not at all if all share it.
+        surroundings = np.log(STAYS * matches[:, best].T / typical + (1 - STAYS))
+
+        context = np.empty((len(best), len(CONTEXT_NAMES)), np.float32)
+        context[:, :4] = 1, CROWD_PRIOR / self._crowd, matches[1].max(), typical[1]
+        context[:, len(SETTING) : -len(QUALITIES)] = qualities
+        context[:, -len(QUALITIES) :] = self._qualities[best]
+        context[:, 4] = np.abs(context[:, -1] - qualities[-1])
+        return Evidence(best, likeness, context, surroundings)

@@ -16,11 +16,17 @@ class Opinion:
 
     candidates: list[Candidate]
     score: float | None = None
+    likely: bool = False  # enough to keep a name, though not to give one
     accepted: bool = False
 
     @property
     def speaker_id(self) -> str | None:
         return self.candidates[0].speaker_id if self.accepted else None
+
+    def after(self, earlier: "Opinion") -> "Opinion":
+        """Of the same voice, so that a score that hovers at the bar does not make a name flicker."""
+        kept = self.likely and self.candidates[0].speaker_id == earlier.speaker_id
+        return replace(self, accepted=True) if kept and not self.accepted else self
 
     def decision(self, start: float, end: float) -> Decision:
         return Decision(
@@ -63,4 +69,4 @@ class Roster:
             Candidate(speaker=self.names[ids[at]], speaker_id=ids[at], probability=round(chance, 4))
             for at, chance in zip(verdict.speakers, verdict.probabilities, strict=True)
         ]
-        return Opinion(candidates, round(verdict.score, 3), verdict.accepted)
+        return Opinion(candidates, round(verdict.score, 3), verdict.likely, verdict.accepted)

@@ -88,6 +88,8 @@ class Stream:
         if self.effort is Effort.SPEECH_ONLY:
             self._talker = None
         elif talker := self._follower.step(window, roster, self.effort is Effort.SPARING):
+            if self._talker and self._talker.number == talker.number:
+                talker = replace(talker, opinion=talker.opinion.after(self._talker.opinion))
             self._talker = talker
         if not (talker := self._talker):
             self._turns.attribute(window.end - HOP_FRAMES, 0, window.end)
