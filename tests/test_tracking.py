@@ -141,6 +141,12 @@ def test_false_accepts_must_be_a_share(tmp_path, share):
         Tracker(tmp_path, engine="builtin", false_accepts=share)
 
 
+def test_only_the_neural_engine_names_across_bandwidths(enrolled, lines):
+    on_the_phone = simulate.over_phone(lines["Indigo"], np.random.default_rng(0))
+    expected = {"neural": "Indigo", "builtin": None}[enrolled.engine.name]
+    assert enrolled.identify((on_the_phone, RATE)).speaker == expected
+
+
 def test_real_voices_and_the_one_setting(engine, corpus, tmp_path):
     voices = [decode(path) for path in sorted(corpus.glob("speakers/*/a.flac"))[:20]]
     with Tracker(tmp_path, **engine) as tracker:

@@ -10,7 +10,7 @@ from tracker.features.cepstra import cepstra
 from tracker.features.tagger import Frames
 from tracker.gmm.mixture import Mixture
 from tracker.tracking.engine import Comparison, Engine, Heard, unit
-from tracker.units import Floats, Places
+from tracker.units import Floats
 
 PARTS = ("weights", "means", "variances")
 
@@ -19,7 +19,8 @@ class BuiltinEngine(Engine):
     """Compares adapted mixtures by the cosine of their shifts: all speakers in one product."""
 
     name = "builtin"
-    similarity_names = ("low_energy", "among_enrolled")
+    crosses_bandwidths = False
+    similarity_names = ("low_energy",)
 
     def __init__(self, path: Path) -> None:
         self.version = fingerprint("gmm/*.py", models=(path,))
@@ -40,19 +41,11 @@ class BuiltinEngine(Engine):
         return unit(shifts - (self._nuisance @ shifts) @ self._nuisance)
 
     def template(self, voiceprint: Heard) -> tuple[Floats, Floats]:
-        key = self.key(voiceprint.voice)
-        return key, np.concatenate([key, self._low_key(voiceprint.voice)])
+        return self.key(voiceprint.voice), self._low_key(voiceprint.voice)
 
     def comparison(self, templates: Sequence[Floats]) -> Comparison:
-        keys, low_keys = np.split(np.array(templates), [self._nuisance.shape[1]], axis=1)
-        shared = keys.sum(axis=0) / (len(keys) + 1)  # such as the noise that all enrolled in
-        own_keys = unit(keys - shared)
-
-        def compare(voice: Floats, key: Floats, speakers: Places) -> Floats:
-            low = low_keys[speakers] @ self._low_key(voice)
-            return np.array([low, own_keys[speakers] @ unit(key - shared)]).T
-
-        return compare
+        low_keys = np.array(templates)
+        return lambda voice, _, speakers: (low_keys[speakers] @ self._low_key(voice))[:, None]
 
     def _low_key(self, voice: Floats) -> Floats:
         return unit(self._low.shifts(voice[self._high.size :]))

@@ -16,6 +16,9 @@ from tracker.units import Doubles
 SHRINKAGE, VOICE_SHRINKAGE, MODIFIER_SHRINKAGE = 2e-5, 1e-3, 1e-2
 VOICE_SCALE = 10  # cosines are small beside log-odds
 FALSE_ACCEPT_LEVELS = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
+# Not fitted. The training voices are Opus-coded, and on lossless audio the mixtures' cosines are
+# about a third larger, for strangers too. Added noise hides the difference.
+CLEAN_DISCOUNTS = {"builtin": 0.25, "neural": 0}
 BAR_SOFTNESS = 0.03
 # Both spectra tell of the same place, so together they may count once. More harms those who move.
 MOST_SURROUNDINGS = 1 / len(SURROUNDINGS_NAMES)
@@ -120,5 +123,6 @@ def fit_calibration(engine: Engine, trials: list[Trial], halves: list[float]) ->
         "voice": named(likeness_names(engine), VOICE_SCALE * voice.reshape(-1, len(MODIFIERS))),
         "surroundings": named(SURROUNDINGS_NAMES, surroundings),
         "context": named(CONTEXT_NAMES, context.T),
+        "clean_discount": CLEAN_DISCOUNTS[engine.name],
         "one_voice": round(float(np.quantile(halves, 0.01)), 4),
     }

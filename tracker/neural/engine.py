@@ -21,6 +21,7 @@ _WIDE = 1 + len(WIDE_COPIES)
 
 class NeuralEngine(Engine):
     name = "neural"
+    crosses_bandwidths = True
     similarity_names = (
         "clean", "wide", "narrow", "whitened_clean", "best_copy", "among_enrolled",
         "cohort", "its_cohort", "its_spread",

@@ -10,7 +10,7 @@ from tracker.tracking.voices import Voice
 from tracker.units import HOP_FRAMES
 
 # Tuned on conversations simulated from the training voices. In frames:
-LISTEN = 75  # a short run of the network
+LISTEN = 90  # a short run of the network
 FIRST_LISTEN = 25  # of speech after a pause, before it is worth a run
 OPENING = 100  # after a pause, each run takes in all the speech again, up to this much
 CONFIRM = 115  # heard in short runs, before a long one may go over it again

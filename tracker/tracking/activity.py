@@ -8,8 +8,7 @@ from tracker.features.tagger import Frames
 from tracker.units import Flags
 
 HANGOVER_FRAMES = 55  # a shorter silence is still the same speech
-SPEECH = 0.0
-CLEAR_SPEECH = 2.0  # log-odds that the window must reach somewhere: a bark or a note seldom does
+CLEAR_SPEECH = 3.0  # log-odds that the window must reach somewhere: a bark or a note seldom does
 
 
 def runs(flags: Flags, offset: int) -> list[tuple[int, int]]:
@@ -33,7 +32,7 @@ class Window:
     def of(cls, frames: Frames, end: int) -> "Window":
         start = end - len(frames.speech)
         clear = frames.speech.max() > CLEAR_SPEECH
-        return cls(frames, start, end, runs(frames.speech > SPEECH, start) if clear else [])
+        return cls(frames, start, end, runs(frames.speech > 0, start) if clear else [])
 
     @property
     def talking(self) -> bool:

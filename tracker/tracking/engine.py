@@ -67,6 +67,7 @@ class Engine(ABC):
     name: str
     version: str  # of all that the engine adds to a voiceprint
     similarity_names: tuple[str, ...]
+    crosses_bandwidths: bool  # whether a voice on the phone can be matched to a full-band one
 
     @abstractmethod
     def measure(self, frames: Frames, start: int, hurry: bool) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from tracker.features.conditions import Conditions
 from tracker.tracking.engine import Engine, Heard
-from tracker.units import Floats, Places
+from tracker.units import Flags, Floats, Places
 
 SHORTLIST = 3
 CROWD_PRIOR = 2  # the other speakers' scores count as if this many more had scored zero
@@ -48,6 +48,7 @@ class Evidence:
     likeness: Floats
     context: Floats
     surroundings: Floats
+    comparable: Flags
 
 
 def _described(heard: Heard) -> tuple[Floats, Floats]:
@@ -100,4 +101,6 @@ class Gallery:
         context[:, len(SETTING) : -len(QUALITIES)] = qualities
         context[:, -len(QUALITIES) :] = self._qualities[best]
         context[:, 4] = np.abs(context[:, -1] - qualities[-1])
-        return Evidence(best, likeness, context, surroundings)
+        comparable = (context[:, 4] < 0.5) | self._engine.crosses_bandwidths
+        likeness[~comparable] = surroundings[~comparable] = 0
+        return Evidence(best, likeness, context, surroundings, comparable)
