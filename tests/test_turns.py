@@ -29,6 +29,13 @@ def test_a_breath_does_not_end_a_turn_but_a_silence_does():
     assert [span for span, _ in play(hops)] == [Span(0, 250, "a"), Span(450, 550, "a")]
 
 
+def test_a_change_found_late_after_a_pause_does_not_make_a_turn_late():
+    hops = [("a", 1)] * 4 + [None] * 6 + [("a", 1)] * 7 + [("b", 8)] + [("b", 1)] * 12
+    sent = play(hops)
+    assert [span.who for span, _ in sent] == ["a", "b"]
+    assert all(now - span.end <= 300 for span, now in sent)
+
+
 def test_a_monologue_is_cut_every_30_s():
     ends = [span.end for span, _ in play([("a", 1)] * 300)]
     assert ends == [3000, 6000, 7500]

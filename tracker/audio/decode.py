@@ -19,6 +19,8 @@ _ONLY_PLAIN_AUDIO = {
     "format_whitelist": "wav,w64,flac,ogg,mp3,matroska,mov,aac,aiff,caf,amr,au,avi,asf,mpegts",
     "protocol_whitelist": "none",
 }
+# FFmpeg would search a WAV file for hidden compressed audio, which takes 15 times as long to open.
+_OPTIONS = _ONLY_PLAIN_AUDIO | {"max_probe_packets": "1"}
 
 
 def blocks(file: File) -> Iterator[Floats]:
@@ -29,7 +31,7 @@ def blocks(file: File) -> Iterator[Floats]:
         return
     source = io.BytesIO(file) if isinstance(file, bytes) else file
     try:
-        with av.open(source, "r", options=_ONLY_PLAIN_AUDIO, metadata_errors="ignore") as container:
+        with av.open(source, "r", options=_OPTIONS, metadata_errors="ignore") as container:
             if not container.streams.audio:
                 raise TrackerError("bad_audio", "The file has no audio track.")
             yield from _resampled(container.decode(audio=0))

@@ -19,6 +19,9 @@ FALSE_ACCEPT_LEVELS = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
 # Not fitted. The training voices are Opus-coded, and on lossless audio the mixtures' cosines are
 # about a third larger, for strangers too. Added noise hides the difference.
 CLEAN_DISCOUNTS = {"builtin": 0.25, "neural": 0}
+# A name must also be likely, which turns away some strangers who pass the bar. The neural bar lets
+# this many times the rate through, so that together they name 2% of ordinary strangers.
+BAR_ALLOWANCES = {"builtin": 1, "neural": 1.35}
 BAR_SOFTNESS = 0.03
 # Both spectra tell of the same place, so together they may count once. More harms those who move.
 MOST_SURROUNDINGS = 1 / len(SURROUNDINGS_NAMES)
@@ -88,15 +91,13 @@ def _fit_odds(table: Table) -> list[Doubles]:
     return np.split(_minimum(loss, shrinkage, bounds), splits[:-1])
 
 
-def _fit_bar(table: Table, voice_weights: Doubles) -> list[Doubles]:
+def _fit_bar(table: Table, voice_weights: Doubles, allowance: float) -> list[Doubles]:
     """By quantile regression on strangers' best scores, at several rates at once."""
     voices = (table.terms @ voice_weights)[table.stranger]
     best = np.arange(len(voices)), voices.argmax(axis=1)
     voice, context = voices[best][:, None], table.context[table.stranger][best]
-    rarities, levels = (
-        rarity(FALSE_ACCEPT_LEVELS / table.enrolled[table.stranger]),
-        FALSE_ACCEPT_LEVELS,
-    )
+    rarities = rarity(FALSE_ACCEPT_LEVELS / table.enrolled[table.stranger])
+    levels = allowance * FALSE_ACCEPT_LEVELS
 
     def loss(constants: Doubles) -> tuple[float, Doubles]:
         bar, log_slope = constants.reshape(2, -1) @ context.T
@@ -118,7 +119,7 @@ def fit_calibration(engine: Engine, trials: list[Trial], halves: list[float]) ->
 
     table = Table(trials)
     voice, log_gain, offset, surroundings = _fit_odds(table)
-    context = np.array([log_gain, offset, *_fit_bar(table, voice)])
+    context = np.array([log_gain, offset, *_fit_bar(table, voice, BAR_ALLOWANCES[engine.name])])
     return {
         "voice": named(likeness_names(engine), VOICE_SCALE * voice.reshape(-1, len(MODIFIERS))),
         "surroundings": named(SURROUNDINGS_NAMES, surroundings),

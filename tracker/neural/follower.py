@@ -1,6 +1,6 @@
 """Follows a conversation with short, rare runs of the network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tracker.tracking.activity import Window
 from tracker.tracking.engine import Heard
@@ -12,7 +12,7 @@ from tracker.units import HOP_FRAMES
 # Tuned on conversations simulated from the training voices. In frames:
 LISTEN = 90  # a short run of the network
 FIRST_LISTEN = 25  # of speech after a pause, before it is worth a run
-OPENING = 100  # after a pause, each run takes in all the speech again, up to this much
+OPENING = 150  # after a pause, each run takes in all the speech again, up to this much
 CONFIRM = 115  # heard in short runs, before a long one may go over it again
 SURE_STRIDE, UNSURE_STRIDE, SPARING_STRIDE = 40, 5, 145  # new speech between runs
 PAUSE = 10
@@ -108,7 +108,12 @@ class VoiceFollower:
             self._unconfirmed = mark if talk.since == mark.frame else Mark(talk, end, STAY)
         elif end - self._unconfirmed.frame >= CONFIRM:
             if _in_doubt(talk.voice) and not sparing:
-                talk = _listen(self._unconfirmed, window, end, 1, roster)
+                # Reaching back over what is confirmed already makes for a longer, better window.
+                mark, start = self._unconfirmed, max(talk.since, window.start)
+                new = min(1, (end - mark.frame) / (end - start))
+                talk = _listen(
+                    replace(mark, frame=min(start, mark.frame)), window, end, new, roster
+                )
             self._pause = Mark(None, -OPENING, 0)
             self._unconfirmed = Mark(talk, end, STAY)
         self._talk, self._heard_until = talk, until

@@ -1,8 +1,9 @@
 """Turns: stretches of one voice, held back for a moment so that hindsight can correct them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
-from tracker.units import FRAME_RATE
+from tracker.units import FRAME_RATE, HOP_FRAMES
 
 SETTLE_FRAMES = 5 * FRAME_RATE // 2
 LONGEST_PAUSE = 3 * FRAME_RATE // 2
@@ -34,6 +35,9 @@ class Turns:
         last_change, last_who = self._changes[-1]
         if since < now - SETTLE_FRAMES:  # a new boundary that far back would end a turn too late
             since = last_change if last_change >= since else now - SETTLE_FRAMES
+        for (_, end), (start, _) in pairwise(self._speech):
+            if end <= since <= start and end < now - SETTLE_FRAMES - HOP_FRAMES:
+                since = start + 1  # so would one in a pause that began that far back
         if who != last_who or since < last_change:
             self._changes = [change for change in self._changes if change[0] < since]
             if not self._changes or self._changes[-1][1] != who:
