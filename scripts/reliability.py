@@ -1,4 +1,4 @@
-"""Draws docs/reliability.png from the acceptance trials, 15 enrolled, all seven conditions.
+"""Runs the acceptance accuracy script on both engines, and draws docs/reliability.png.
 
     python scripts/reliability.py ACCEPTANCE_FOLDER
 
@@ -13,15 +13,16 @@ import numpy as np
 
 sys.path.insert(0, sys.argv[1])
 
-from accuracy import ask
-from service import running
-from trials import CONDITIONS, IN_SET, Corpus
+import accuracy
 
-corpus = Corpus(Path(sys.argv[1]).resolve().parent / "corpus")
+measure, measured = accuracy.measure, []
+accuracy.measure = lambda answers: measured.append(answers) or measure(answers)
+
 figure, panels = plt.subplots(1, 2, figsize=(8, 4), sharey=True, layout="constrained")
 for engine, panel in zip(("neural", "builtin"), panels, strict=True):
-    with running(f"{sys.executable} -m tracker serve --engine {engine}") as service:
-        answers = [answer for name in CONDITIONS for answer in ask(service, corpus, name, IN_SET)]
+    sys.argv[1:] = ["--serve", f"{sys.executable} -m tracker serve --engine {engine}"]
+    accuracy.main()
+    answers = measured[-1]  # its last measurement pools all conditions
     rated = [(truth, decision) for truth, decision in answers if decision["score"] is not None]
     claimed = np.array([decision["probability"] for _, decision in rated])
     right = np.array([decision["candidates"][0]["speaker"] == truth for truth, decision in rated])

@@ -21,8 +21,7 @@ class Mixture:
         # The limit keeps denormal numbers, which are very slow, out of the products.
         shares = np.exp(np.maximum(shares - shares.max(axis=1, keepdims=True), -30))
         shares /= shares.sum(axis=1, keepdims=True)
-        sums: Floats = np.append(shares.sum(axis=0), shares.T @ frames)
-        return sums
+        return np.asarray(np.append(shares.sum(axis=0), shares.T @ frames), np.float32)
 
     def shifts(self, accumulated: Floats) -> Floats:
         """How far MAP adaptation moves each mean, in standard deviations, as one vector."""

@@ -12,7 +12,7 @@ from tracker.machine import cores
 from tracker.units import RATE, Floats
 
 STREAMS = 8
-HEADROOM = 0.6  # the share of the machine that live streams can use and still be prompt
+HEADROOM = 0.5  # the share of the machine that live streams can use and still be prompt
 
 
 def streams_per_core(client: Client, samples: Floats) -> float:

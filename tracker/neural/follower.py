@@ -21,7 +21,6 @@ MARGIN = 5
 # In log-odds:
 STAY, STAY_AFTER_PAUSE = 2.0, 0.5  # that the voice has not changed
 PAUSE_DOUBT = 2.0  # taken off that by a long pause
-KNOWN_VOICE = 0.0
 SURE = 4.5  # of a change or of none
 DOUBT_LOW, DOUBT_HIGH = -6, 4  # scores between which a name is worth a long run
 
@@ -44,7 +43,7 @@ class Talk:
 def _likeliest(voice: Voice, among: dict[int, Voice], roster: Roster) -> tuple[float, int | None]:
     """The odds and number of the voice that this most likely is; None is a new one."""
     enrolled = len(roster.entries)
-    odds = [(KNOWN_VOICE + voice.odds_of_being(v, enrolled), number) for number, v in among.items()]
+    odds = [(voice.odds_of_being(v, enrolled), number) for number, v in among.items()]
     return max([(0.0, None), *odds], key=lambda option: option[0])
 
 
@@ -111,9 +110,8 @@ class VoiceFollower:
                 # Reaching back over what is confirmed already makes for a longer, better window.
                 mark, start = self._unconfirmed, max(talk.since, window.start)
                 new = min(1, (end - mark.frame) / (end - start))
-                talk = _listen(
-                    replace(mark, frame=min(start, mark.frame)), window, end, new, roster
-                )
+                mark = replace(mark, frame=min(start, mark.frame))
+                talk = _listen(mark, window, end, new, roster)
             self._pause = Mark(None, -OPENING, 0)
             self._unconfirmed = Mark(talk, end, STAY)
         self._talk, self._heard_until = talk, until

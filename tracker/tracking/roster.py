@@ -24,7 +24,7 @@ class Opinion:
         return self.candidates[0].speaker_id if self.accepted else None
 
     def after(self, earlier: "Opinion") -> "Opinion":
-        """Of the same voice, so that a score that hovers at the bar does not make a name flicker."""
+        """For one voice: a score that hovers at the bar must not make its name flicker."""
         kept = self.likely and self.candidates[0].speaker_id == earlier.speaker_id
         return replace(self, accepted=True) if kept and not self.accepted else self
 
