@@ -70,7 +70,7 @@ def test_adaptation_follows_the_papers_formulae():
     adapted = (shares @ frames + RELEVANCE * means) / (counts + RELEVANCE)
     in_two_goes = mixture.accumulate(frames[:20]) + mixture.accumulate(frames[20:])
     np.testing.assert_allclose(
-        mixture.shifts(in_two_goes), ((adapted - means) / variances**0.5).ravel(), atol=1e-5
+        mixture.shifts(in_two_goes), ((adapted - means) / variances**0.5).ravel()
     )
 
 

@@ -32,5 +32,7 @@ class SlidingFollower:
         opinion = roster.judge(heard)
         best = opinion.candidates[0].speaker_id if opinion.candidates else None
         if best != self._best:  # a window says most about its middle
-            self._best, self._since = best, max(self._began, window.end - WINDOW_FRAMES // 2)
+            opening = window.end - self._began <= WINDOW_FRAMES
+            self._best = best
+            self._since = self._began if opening else window.end - WINDOW_FRAMES // 2
         return Talker(self._since, self._began, heard, opinion)

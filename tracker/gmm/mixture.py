@@ -21,10 +21,12 @@ class Mixture:
         # The limit keeps denormal numbers, which are very slow, out of the products.
         shares = np.exp(np.maximum(shares - shares.max(axis=1, keepdims=True), -30))
         shares /= shares.sum(axis=1, keepdims=True)
-        return np.asarray(np.append(shares.sum(axis=0), shares.T @ frames), np.float32)
+        sums: Floats = np.append(shares.sum(axis=0), shares.T @ frames)
+        return sums
 
     def shifts(self, accumulated: Floats) -> Floats:
         """How far MAP adaptation moves each mean, in standard deviations, as one vector."""
         counts = accumulated[: len(self._means), None]
         sums = accumulated[len(self._means) :].reshape(self._means.shape)
-        return ((sums - counts * self._means) / ((counts + RELEVANCE) * self._deviations)).ravel()
+        moved = (sums - counts * self._means) / (counts + np.float32(RELEVANCE))
+        return (moved / self._deviations).ravel()
