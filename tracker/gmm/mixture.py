@@ -28,5 +28,5 @@ class Mixture:
         """How far MAP adaptation moves each mean, in standard deviations, as one vector."""
         counts = accumulated[: len(self._means), None]
         sums = accumulated[len(self._means) :].reshape(self._means.shape)
-        moved = (sums - counts * self._means) / (counts + np.float32(RELEVANCE))
-        return (moved / self._deviations).ravel()
+        moved = (sums - counts * self._means) / (counts + RELEVANCE)
+        return np.asarray(moved / self._deviations, np.float32).ravel()
