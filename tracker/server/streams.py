@@ -18,7 +18,7 @@ from tracker.audio.pcm import Encoding, PcmDecoder
 from tracker.audio.resample import HIGHEST_RATE, LOWEST_RATE
 from tracker.errors import TrackerError
 from tracker.machine import cores
-from tracker.messages import Decision, End, Message, Notice, Ready, RunningStream, Turn
+from tracker.messages import End, Message, Notice, Ready, RunningStream
 from tracker.server.events import Broadcast
 from tracker.server.inbox import Inbox
 from tracker.server.problems import explain
@@ -89,18 +89,22 @@ class Session:
         self._began = self._began or now
         lateness_s = now - self._began - self._stream.samples / RATE
         # A client that is late itself leaves nothing waiting here, and is not our lag.
-        lag_s = min(lateness_s, (len(data) + len(self.inbox)) / self._byte_rate) if live else 0
-        warnings: list[Message] = []
+        lag_s = min(lateness_s, (len(data) + len(self.inbox)) / self._byte_rate)
+        job = partial(self._process, data, self.inbox.finished, now - lag_s if live else math.inf)
+        return await workers.run(job, urgent=live and lateness_s > -INBOX_S)
+
+    def _process(self, data: bytes, last: bool, due: float) -> list[Message]:
+        warnings = self._choose_effort(time.monotonic() - due)  # the wait for a worker counts
+        events = self._stream.push(self._decoder.push(data, last))
+        return [*warnings, *events, *([*self._stream.finish(), End()] if last else [])]
+
+    def _choose_effort(self, lag_s: float) -> list[Notice]:
+        warnings = []
         if lag_s > SPARING_LAG_S:
-            warnings, self._behind_at = [] if self.struggling else [BEHIND], now
+            warnings, self._behind_at = [] if self.struggling else [BEHIND], time.monotonic()
         effort = Effort.SPARING if self.struggling else Effort.FULL
         self._stream.effort = Effort.SPEECH_ONLY if lag_s > SPEECH_ONLY_LAG_S else effort
-        job = partial(self._process, data, self.inbox.finished)
-        return [*warnings, *await workers.run(job, urgent=live and lateness_s > -INBOX_S)]
-
-    def _process(self, data: bytes, last: bool) -> list[Decision | Turn | End]:
-        events = self._stream.push(self._decoder.push(data, last))
-        return [*events, *self._stream.finish(), End()] if last else [*events]
+        return warnings
 
 
 class Sessions:
