@@ -51,7 +51,7 @@ def _advance(
     talk: Talk | None, heard: Heard, new: float, start: int, stay: float, roster: Roster
 ) -> Talk:
     """Takes in what was `heard` from frame `start`, of which a share is `new`."""
-    latest, voices, sure = Voice.of(heard, roster), {}, False
+    latest, voices, sure = Voice.of(heard, roster), {}, True  # a first voice is no change
     stretch, since = latest, start
     if talk:
         others = {number: voice for number, voice in talk.voices.items() if number != talk.number}

@@ -13,7 +13,7 @@ from tracker.units import Floats
 
 MEMORY_S = 20  # of speech for each voice; older speech fades
 HALF_RELIABLE_S = 1.3  # a key from this much speech is half voice and half chance
-SAME_VOICE_COSINE = 0.62  # between two endless recordings, where same and other are as likely
+SAME_VOICE_COSINE = 0.65  # between two endless recordings, where same and other are as likely
 ODDS_PER_COSINE = 30
 AGREEMENT_WEIGHT = 0.6
 
