@@ -15,13 +15,14 @@ from tracker.lab.methods.front_end import FrontEnd
 from tracker.lab.methods.likelihood import Scorer, speech_detector
 from tracker.lab.methods.normalisation import normalised
 from tracker.lab.methods.selection import View, everything
-from tracker.lab.methods.supervectors import Supervectors
+from tracker.lab.methods.supervectors import fitted
 
 START = "Factor analysis, ZT-norm"
 PLOTTED = (START, "No factor analysis", "The paper's front end", "SVM, NAP")
 FRONT_ENDS = {
     "19 cepstra of 24 bands": FrontEnd(),
     "LPCC": best.PREDICTIVE,
+    "Root cepstra": best.ROOTED,
     "Deltas": replace(best.FINE, deltas=True),
     "Mean normalisation": replace(best.FINE, centred=True),
     "Mean and variance normalisation": replace(best.FINE, centred=True, scaled=True),
@@ -36,16 +37,16 @@ PAPERS_FRONT_END = FrontEnd(
 
 def _systems(background: Background) -> Iterator[tuple[str, Scorer]]:
     norm = partial(normalised, models=background.models, clips=background.clips)
-    start = Supervectors(background.takes, View(best.FINE, best.HIGH), best.COMPONENTS)
-    analysed = start.factor_analysis(best.FACTORS)
+    start, heard = fitted(background.takes, View(best.FINE, best.HIGH), best.COMPONENTS)
+    analysed = heard(start.factor_analysis(best.FACTORS))
     yield START, norm(analysed, "ZT")
     yield "Z-norm only", norm(analysed, "Z")
     yield "T-norm only", norm(analysed, "T")
     yield "No score normalisation", analysed
-    yield "No factor analysis", norm(start.factor_analysis(0), "ZT")
-    yield "Cosine, NAP, ZT-norm", norm(start.cosine(best.CORANK), "ZT")
-    yield "SVM, NAP", start.svm(best.CORANK)
-    yield "SVM, no NAP", start.svm(0)
+    yield "No factor analysis", norm(heard(start.factor_analysis(0)), "ZT")
+    yield "Cosine, NAP, ZT-norm", norm(heard(start.cosine(best.CORANK)), "ZT")
+    yield "SVM, NAP", heard(start.svm(best.CORANK))
+    yield "SVM, no NAP", heard(start.svm(0))
 
     detected = speech_detector(background.takes[::7], background.voiced[::7])
     views = {
@@ -55,8 +56,8 @@ def _systems(background: Background) -> Iterator[tuple[str, Scorer]]:
         "The paper's front end": View(PAPERS_FRONT_END, detected),
     }
     for name, view in views.items():
-        changed = Supervectors(background.takes, view, best.COMPONENTS)
-        yield name, norm(changed.factor_analysis(best.FACTORS), "ZT")
+        changed, heard = fitted(background.takes, view, best.COMPONENTS)
+        yield name, norm(heard(changed.factor_analysis(best.FACTORS)), "ZT")
         background.forget()
 
 

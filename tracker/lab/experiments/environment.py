@@ -104,7 +104,7 @@ def run(material: Material, progress: Progress) -> Report:
     headline: dict[str, Combination] = {
         "The paper's baseline": alone(f"high, {PAPERS}"),
         "Tuned baseline": alone(best.BASELINE),
-        "Best GMM system": best.FUSION,
+        "Best GMM system": best.fusion,
     }
     rows = {
         **headline,

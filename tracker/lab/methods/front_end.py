@@ -17,7 +17,6 @@ from tracker.units import FRAME_RATE, Floats
 RATE = 8000
 FRAME_LENGTH, FFT_SIZE = 240, 256
 HERTZ = np.fft.rfftfreq(FFT_SIZE, 1 / RATE).astype(np.float32)
-_EMPHASIS = np.abs(np.fft.rfft([1, -PRE_EMPHASIS], FFT_SIZE)).astype(np.float32) ** 2
 _WINDOW = np.hamming(FRAME_LENGTH).astype(np.float32)
 _RASTA = [0.2, 0.1, 0, -0.1, -0.2], [1, -0.98]
 
@@ -49,6 +48,8 @@ class FrontEnd:
     cepstra: int = 19
     bands: int = 24  # mel bands, or poles if `predictive`
     predictive: bool = False  # LPCC in place of MFCC
+    root: float = 0  # a power of the bands in place of their log, which dwells less on the noise
+    emphasis: float = PRE_EMPHASIS
     detoned: bool = False
     wiener: bool = False
     rasta: bool = False
@@ -59,11 +60,13 @@ class FrontEnd:
     def __call__(self, samples: Floats) -> Floats:
         """(frames, features)"""
         power = _spectra(without_tones(samples) if self.detoned else samples)
-        power = (wiener_filtered(power) if self.wiener else power) * _EMPHASIS
+        emphasis = np.abs(np.fft.rfft([1, -self.emphasis], FFT_SIZE)).astype(np.float32) ** 2
+        power = (wiener_filtered(power) if self.wiener else power) * emphasis
         if self.predictive:
             values = _predicted_cepstra(power, self.bands)
         else:
-            values = fft.dct(log_bands(power @ _filters(self.bands)), norm="ortho")
+            logs = log_bands(power @ _filters(self.bands))
+            values = fft.dct(np.exp(self.root * logs) if self.root else logs, norm="ortho")
         values = values[:, 1 : 1 + self.cepstra]
         if self.rasta:
             values = signal.lfilter(*_RASTA, values - values.mean(axis=0), axis=0)

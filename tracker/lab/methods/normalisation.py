@@ -1,14 +1,20 @@
 """Z-, T- and ZT-norm: a score in deviations from those of impostors."""
 
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeVar
 
-from tracker.lab.methods.likelihood import Scorer, Takes
 from tracker.units import Doubles
+
+Clip = TypeVar("Clip")
+Scoring = Callable[[Sequence[Clip], Sequence[Clip]], Doubles]
 
 
 def normalised(
-    scorer: Scorer, kind: Literal["Z", "T", "ZT"], models: Takes, clips: Takes
-) -> Scorer:
+    scorer: Scoring[Clip],
+    kind: Literal["Z", "T", "ZT"],
+    models: Sequence[Clip],
+    clips: Sequence[Clip],
+) -> Scoring[Clip]:
     """Z sets each enrolment against a cohort of `clips`, and T each test against `models`."""
 
     def standard(scores: Doubles, cohort: Doubles, axis: int) -> Doubles:
@@ -16,7 +22,7 @@ def normalised(
         result: Doubles = (scores - mean) / (deviation + 1e-9)
         return result
 
-    def score(enrolments: Takes, tests: Takes) -> Doubles:
+    def score(enrolments: Sequence[Clip], tests: Sequence[Clip]) -> Doubles:
         everything = scorer([*enrolments, *models], [*tests, *clips])
         scores, impostors = everything[: len(tests)], everything[len(tests) :]
         if "Z" in kind:

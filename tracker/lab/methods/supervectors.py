@@ -1,46 +1,45 @@
 """Systems that score a clip's accumulated statistics, and take the channel out of them."""
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from sklearn.svm import SVC
 
+from tracker.gmm.mixture import Mixture
 from tracker.lab.methods.likelihood import Scorer, Takes, background_model
 from tracker.lab.methods.selection import View
-from tracker.lab.train_mixtures import nuisance_directions
-from tracker.tracking.ear import unit
+from tracker.lab.methods.vectors import Space, Vectors, VectorScorer
 from tracker.units import Doubles, Floats
 
 RELEVANCE = 4
-MOST_CORANK = 32
-SVM_IMPOSTORS = 1200
+
+
+def kernel_scale(mixture: Mixture) -> Floats:
+    """For shifts of the means: each component counts by its weight."""
+    return np.sqrt(mixture.weights * len(mixture.weights)).repeat(mixture.means.shape[1])
 
 
 class Supervectors:
     """One background model, and the systems that stand on it."""
 
-    def __init__(self, background: Takes, view: View, components: int) -> None:
-        self._background, self._view = background, view
-        self._mixture = background_model(background, view, components)
-        dimensions = self._mixture.means.shape[1]
-        self._scale = np.sqrt(self._mixture.weights * components).repeat(dimensions)
-        self._known = self._shifts(background)
+    def __init__(self, mixture: Mixture, known: Vectors, speakers: Sequence[str]) -> None:
+        """`known` is what the mixture accumulated from the background's clips."""
+        self._mixture = mixture
+        self._space = Space(self._shifts(known), speakers, kernel_scale(mixture))
 
-    def factor_analysis(self, corank: int) -> Scorer:
+    def factor_analysis(self, corank: int) -> VectorScorer:
         """Each clip's session factors are taken out. The likelihood ratio is to first order."""
-        loadings = self._nuisance[:corank]
-        by_component = loadings.reshape(corank, *self._mixture.means.shape).swapaxes(0, 1)
+        loadings = self._space.nuisance[:corank]
+        by_component = loadings.reshape(len(loadings), *self._mixture.means.shape).swapaxes(0, 1)
         products = by_component @ by_component.swapaxes(1, 2)
 
-        def compensated(takes: Takes) -> tuple[Floats, Floats]:
-            counts, distances = self._statistics(takes)
-            precisions = np.eye(corank, dtype="f") + np.tensordot(counts, products, 1)
+        def compensated(clips: Vectors) -> tuple[Floats, Floats]:
+            counts, distances = self._statistics(clips)
+            precisions = np.eye(len(loadings), dtype="f") + np.tensordot(counts, products, 1)
             factors = np.linalg.solve(precisions, (distances @ loadings.T)[..., None])[..., 0]
             counts = counts.repeat(self._mixture.means.shape[1], axis=1)
             return counts, np.subtract(distances, counts * (factors @ loadings))
 
-        def score(enrolments: Takes, tests: Takes) -> Doubles:
+        def score(enrolments: Vectors, tests: Vectors) -> Doubles:
             counts, distances = compensated(enrolments)
             shifts = distances / (counts + RELEVANCE)
             counts, distances = compensated(tests)
@@ -49,54 +48,34 @@ class Supervectors:
 
         return score
 
-    def cosine(self, corank: int) -> Scorer:
-        """As the builtin engine scores its mixtures."""
-        keys = self._projection(corank)
-        return lambda enrolments, tests: np.asarray(
-            keys(self._shifts(tests)) @ keys(self._shifts(enrolments)).T, float
-        )
+    def cosine(self, corank: int) -> VectorScorer:
+        return self._of_shifts(self._space.cosine(corank))
 
-    def svm(self, corank: int) -> Scorer:
-        """Each enrolment against the background's clips, under the paper's linear kernel."""
-        keys = self._projection(corank)
-        impostors = keys(self._known[:: 1 + len(self._known) // SVM_IMPOSTORS])
-        kernel, labels = np.pad(impostors @ impostors.T, (0, 1)), [0] * len(impostors) + [1]
+    def svm(self, corank: int) -> VectorScorer:
+        return self._of_shifts(self._space.svm(corank))
 
-        def plane(key: Floats) -> Doubles:
-            points, own = np.vstack([impostors, key]), kernel.astype(float)
-            own[-1] = own[:, -1] = points @ key
-            machine = SVC(kernel="precomputed").fit(own, labels)
-            return np.append(machine.dual_coef_ @ points[machine.support_], machine.intercept_)
+    def _of_shifts(self, score: VectorScorer) -> VectorScorer:
+        return lambda enrolments, tests: score(self._shifts(enrolments), self._shifts(tests))
 
-        def score(enrolments: Takes, tests: Takes) -> Doubles:
-            planes = np.array([plane(key) for key in keys(self._shifts(enrolments))])
-            scores: Doubles = keys(self._shifts(tests)) @ planes[:, :-1].T + planes[:, -1]
-            return scores
+    def _shifts(self, clips: Vectors) -> Floats:
+        return np.array([self._mixture.shifts(own, RELEVANCE) for own in clips])
 
-        return score
-
-    @cached_property
-    def _nuisance(self) -> Floats:
-        """Directions, each as long as the deviation along it."""
-        speakers = [take.speaker for take in self._background]
-        return nuisance_directions(self._known, speakers, MOST_CORANK)
-
-    def _projection(self, corank: int) -> Callable[[Floats], Floats]:
-        """Nuisance attribute projection."""
-        directions, centre = unit(self._nuisance[:corank]), self._known.mean(axis=0)
-
-        def keys(shifts: Floats) -> Floats:
-            shifts = shifts - centre
-            return unit((shifts - shifts @ directions.T @ directions) * self._scale)
-
-        return keys
-
-    def _accumulated(self, takes: Takes) -> list[Floats]:
-        return [self._mixture.accumulate(self._view(take)) for take in takes]
-
-    def _shifts(self, takes: Takes) -> Floats:
-        return np.array([self._mixture.shifts(own, RELEVANCE) for own in self._accumulated(takes)])
-
-    def _statistics(self, takes: Takes) -> tuple[Floats, Floats]:
-        parts = [self._mixture.statistics(own) for own in self._accumulated(takes)]
+    def _statistics(self, clips: Vectors) -> tuple[Floats, Floats]:
+        parts = [self._mixture.statistics(own) for own in clips]
         return np.array([n.ravel() for n, _ in parts]), np.array([f.ravel() for _, f in parts])
+
+
+def fitted(
+    background: Takes, view: View, components: int
+) -> tuple[Supervectors, Callable[[VectorScorer], Scorer]]:
+    """With what makes one of its systems take clips."""
+    mixture = background_model(background, view, components)
+
+    def accumulated(takes: Takes) -> Vectors:
+        return [mixture.accumulate(view(take)) for take in takes]
+
+    def of_takes(score: VectorScorer) -> Scorer:
+        return lambda enrolments, tests: score(accumulated(enrolments), accumulated(tests))
+
+    speakers = [take.speaker for take in background]
+    return Supervectors(mixture, accumulated(background), speakers), of_takes
