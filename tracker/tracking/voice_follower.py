@@ -10,9 +10,9 @@ from tracker.tracking.voices import Voice
 from tracker.units import HOP_FRAMES
 
 # Tuned on conversations simulated from the training voices. In frames:
-LISTEN = 90  # a short run of the network
-FIRST_LISTEN = 25  # of speech after a pause, before it is worth a run
-OPENING = 150  # after a pause, each run takes in all the speech again, up to this much
+LISTEN = 70  # a short run of the network
+FIRST_LISTEN = 33  # of speech after a pause, before it is worth a run
+OPENING = 125  # after a pause, each run takes in all the speech again, up to this much
 CONFIRM = 115  # heard in short runs, before a long one may go over it again
 SURE_STRIDE, UNSURE_STRIDE, SPARING_STRIDE = 40, 5, 145  # new speech between runs
 PAUSE = 10
@@ -21,8 +21,8 @@ MARGIN = 5
 # In log-odds:
 STAY, STAY_AFTER_PAUSE = 3.0, 0.5  # that the voice has not changed
 PAUSE_DOUBT = 2.0  # taken off that by a long pause
-SURE = 4.5  # of a change or of none
-DOUBT_LOW, DOUBT_HIGH = -4, 4  # scores between which a name is worth a long run
+SURE = 6  # of a change or of none
+DOUBT_LOW, DOUBT_HIGH = -6, 4  # scores between which a name is worth a long run
 
 WORTH_KEEPING_S = 1.2
 MOST_VOICES = 16
