@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -24,6 +25,7 @@ def folders(tmp_path_factory):
         sounds[f"long/{voice}/a"] = simulate.mixed(
             np.resize(speech, 45 * RATE), simulate.noise(45 * RATE, rng), 30
         )
+        sounds[f"speakers/{voice}/b"] = speech[-7 * RATE :]
         sounds[f"others/{voice}/a"] = simulate.at_speed(speech, 1.2)
     for name, sound in sounds.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -72,9 +74,23 @@ def test_the_selective_experiment(folders):
         assert lengths["2 s"]["error"]["value"] <= min(10, lengths["0.25 s"]["error"]["value"])
 
 
+def test_the_confusable_experiment(folders):
+    twins = folders / "twins"
+    shutil.copytree(folders / "speakers", twins)
+    shutil.copytree(twins / "amber", twins / "amber's twin")
+    found = results(folders, "confusable", "twins", "--engine", "builtin")
+    assert found["pairs"] == 15
+    for measure in ("voiceprints", "KL divergence of GMMs", "F1-F3 means", "LPC roots"):
+        groups = {name: own["false_alarms"] for name, own in found["systems"][measure].items()}
+        changes = {name: own["min_dcf_change"] for name, own in found["systems"][measure].items()}
+        assert groups["least alike 5%"]["value"] == 0
+        assert changes["most alike 5%"]["value"] > changes["least alike 5%"]["value"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
+        (["confusable", "long", "--engine", "builtin"], "two recordings each"),
         (["acoustic", "speakers"], "--background"),
         (["selective", "speakers"], "43 s of speech"),
         (["selective", NOISES], "a folder of audio for each speaker"),

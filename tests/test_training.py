@@ -81,6 +81,8 @@ def test_train_builds_models_of_the_shipped_form(torch, tmp_path):
     assert {p.name for p in MODELS.iterdir()} - {p.name for p in out.iterdir()} == {
         "neural.json",
         "neural.md",
+        "long.npz",
+        "long.md",
     }
     assert "10 speakers" in (out / "speech.md").read_text()
     assert "Synthetic." in (out / "builtin.md").read_text()

@@ -7,19 +7,19 @@ from typing import Self
 
 from tracker import settings
 from tracker.assets import MODELS
-from tracker.audio.decode import Audio, blocks, decode
-from tracker.audio.sides import Sides
+from tracker.audio.decode import Audio, blocks
 from tracker.engines import load_engine, new_follower
 from tracker.errors import TrackerError
 from tracker.features.clip import find_speech
 from tracker.features.speech import SpeechDetector
-from tracker.messages import Decision, Speaker
+from tracker.messages import Decision, Risks, Speaker
 from tracker.store.database import Database
 from tracker.store.names import unknown_speaker
 from tracker.store.registry import Registry
 from tracker.store.store import Store
 from tracker.tracking.calibration import Calibration
-from tracker.tracking.enrolment import Clip, assess, check_one_side, check_same_person
+from tracker.tracking.enrolment import Clip, assess, check_same_person, one_voice
+from tracker.tracking.risks import risks
 from tracker.tracking.roster import Roster
 from tracker.tracking.stream import Stream, StreamEvent
 from tracker.units import RATE, Floats
@@ -112,6 +112,11 @@ class Tracker:
         self.store.remove(self.speaker(speaker_id).id)
         self._refresh()
 
+    def voices(self) -> Risks:
+        """Who may be mixed up with whom, and who is hard to recognise."""
+        self._refresh()
+        return risks(self.registry.roster)
+
     def identify(self, audio: Audio, channel: int | None = None) -> Decision:
         """One decision on a whole clip of one voice."""
         samples = self._one_voice(audio, channel)
@@ -142,11 +147,7 @@ class Tracker:
         yield from stream.finish()
 
     def _one_voice(self, audio: Audio, channel: int | None) -> Floats:
-        sides = Sides()
-        unmixed = sides.add if channel is None else None
-        samples = decode(audio, self._limits.clip_s, channel, unmixed)
-        check_one_side(sides, self._detector)
-        return samples
+        return one_voice(audio, self._limits.clip_s, channel, self._detector)
 
     def _assess(
         self, audio: Collection[Audio], others: Roster, held: int, channel: int | None

@@ -8,8 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from tracker.settings import Role
 
 AdviceCode = Literal[
-    "little_speech", "clipping", "noisy", "narrow_band", "second_voice", "similar_speaker"
-]
+    "little_speech", "clipping", "noisy", "narrow_band", "second_voice", "similar_speaker",
+    "confusable",
+]  # fmt: skip
+RemarkCode = Literal["easily_mistaken", "easily_imitated", "hard_to_recognise"]
 
 
 class Message(BaseModel):
@@ -40,6 +42,35 @@ class Speaker(Message):
     speech_seconds: float
     advice: list[Advice]
     samples: list[Sample]
+
+
+class Remark(Message):
+    code: RemarkCode
+    message: str
+
+
+class VoiceRisk(Message):
+    speaker: str
+    speaker_id: str
+    missed: float = Field(description="The share of their speech expected to go unnamed.")
+    remarks: list[Remark]
+
+
+class PairAtRisk(Message):
+    speaker: str
+    speaker_id: str
+    taken_for: str
+    taken_for_id: str
+    chance: float = Field(description="That a short clip sounds more like the other; at most 0.5.")
+
+
+class Risks(Message):
+    """Who may be mixed up with whom, foreseen from the enrolments."""
+
+    voices: list[VoiceRisk]
+    pairs: list[PairAtRisk] = Field(description="Worst first, and at most three for each speaker.")
+    mapped: list[str] = Field(description="The ids of the 24 speakers most at risk.")
+    chances: list[list[float]] = Field(description="For those: the row is taken for the column.")
 
 
 class Candidate(Message):

@@ -12,6 +12,7 @@ from tracker.errors import TrackerError
 Role = Literal["admin", "stream", "view"]
 EngineChoice = Literal["auto", "neural", "builtin"]
 
+RECOGNISER = "facebook/wav2vec2-base-960h"
 FALSE_ACCEPTS = 0.02
 HISTORY_DAYS = 30
 POLL_S = 0.2  # how often a server looks for what other processes have changed

@@ -9,7 +9,10 @@ from tracker import logs
 from tracker.cli import doctor, keeping, lab, listening, people, serving
 from tracker.errors import TrackerError
 
-EXTRAS = {"psycopg": "cluster", "valkey": "cluster", "paho": "mqtt", "torch": "train"}
+EXTRAS = {
+    "psycopg": "cluster", "valkey": "cluster", "paho": "mqtt", "torch": "train",
+    "pocketsphinx": "tokens", "transformers": "tokens",
+}  # fmt: skip
 
 app = typer.Typer(
     help="Who is talking, four times a second.",
@@ -22,11 +25,13 @@ for command in (
     serving.demo,
     serving.serve,
     people.enroll,
+    people.voices,
     listening.identify,
     listening.track,
     listening.listen,
     keeping.export,
     doctor.doctor,
+    lab.compare,
     lab.bench,
     lab.evaluate,
     lab.train,

@@ -1,15 +1,23 @@
-"""`tracker train`, `tracker evaluate` and `tracker bench`."""
+"""`tracker train`, `evaluate`, `compare` and `bench`."""
 
 from collections.abc import Callable
 from enum import StrEnum
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from tracker import settings
-from tracker.cli.options import Engine, Models, ModelUrl
+from tracker.cli.options import Channel, Engine, Json, Models, ModelUrl
+
+if TYPE_CHECKING:
+    from tracker.lab.experiments.report import Report
+
+Recogniser = Annotated[
+    str, Option(help="An English CTC speech recogniser: its name on Hugging Face, or a folder.")
+]
 
 
 class Part(StrEnum):
@@ -18,6 +26,7 @@ class Part(StrEnum):
     network = "network"
     builtin = "builtin"
     neural = "neural"
+    long = "long"
 
 
 class Experiment(StrEnum):
@@ -25,6 +34,8 @@ class Experiment(StrEnum):
     environment = "environment"
     acoustic = "acoustic"
     selective = "selective"
+    confusable = "confusable"
+    long = "long"
 
 
 def train(
@@ -32,19 +43,21 @@ def train(
     noise: Annotated[Path, Argument(help="A folder of noises.")],
     out: Annotated[Path, Option(help="Where the models go.")] = Path("models"),
     only: Annotated[
-        list[Part] | None, Option(help="Parts to fit; the last two are engines' calibrations.")
+        list[Part] | None, Option(help="Parts to fit. Without it, all but `long`.")
     ] = None,
     effort: Annotated[float, Option(min=0.001, help="Scales how long it trains.")] = 1,
     credit: Annotated[str, Option(help="Whose data it is, for the model card.")] = "",
     models: Models = None,
     model_url: ModelUrl = settings.MODEL_URL,
+    recogniser: Recogniser = settings.RECOGNISER,
 ) -> None:
     """Fit the speech detector, the mixtures, the small network and the calibrations."""
     from tracker.lab.corpus import Corpus
     from tracker.lab.train import Training
 
-    training = Training(Corpus.read(speech, noise), out, effort, credit)
-    training.run(only or list(Part), models or settings.models_folder(), model_url)
+    training = Training(Corpus.read(speech, noise), out, effort, credit, recogniser)
+    parts = only or [part for part in Part if part is not Part.long]
+    training.run(parts, models or settings.models_folder(), model_url)
 
 
 def evaluate(
@@ -61,31 +74,51 @@ def evaluate(
     engine: Engine = "auto",
     models: Models = None,
     model_url: ModelUrl = settings.MODEL_URL,
+    recogniser: Recogniser = settings.RECOGNISER,
 ) -> None:
     """Measure error rates on your own speakers and noises."""
     from rich.console import Console
     from rich.progress import Progress
 
     from tracker.engines import load_engine
-    from tracker.lab.experiments import acoustic, engines, environment, selective
     from tracker.lab.experiments.material import Material
-    from tracker.lab.experiments.report import Report
 
     material = Material.read(speakers, noise or [], background, background_noise, sexes, effort)
     out.mkdir(parents=True, exist_ok=True)
-    if experiment is Experiment.engines:
-        chosen, _ = load_engine(engine, models or settings.models_folder(), model_url)
-        run: Callable[[Material, Progress], Report] = partial(engines.run, chosen)
-    else:
-        run = {
-            "environment": environment.run,
-            "acoustic": acoustic.run,
-            "selective": selective.run,
-        }[experiment]
+    run: Callable[..., Report] = import_module(f"tracker.lab.experiments.{experiment}").run
+    if experiment is Experiment.long:
+        run = partial(run, recogniser)
+    if experiment in (Experiment.engines, Experiment.confusable, Experiment.long):
+        run = partial(run, load_engine(engine, models or settings.models_folder(), model_url)[0])
     with Progress(console=Console(stderr=True)) as progress:
         report = run(material, progress)
     print(*report.table(), sep="\n")
     print("\nWrote", ", ".join(map(str, report.save(out, experiment))))
+
+
+def compare(
+    first: Annotated[Path, Argument(help="Half a minute or more of one person, in English.")],
+    second: Annotated[Path, Argument(help="Another recording. Put the clearer one first.")],
+    json: Json = False,
+    channel: Channel = None,
+    engine: Engine = "auto",
+    models: Models = None,
+    model_url: ModelUrl = settings.MODEL_URL,
+    recogniser: Recogniser = settings.RECOGNISER,
+) -> None:
+    """Say how likely it is that two long recordings are of one person."""
+    from json import dumps
+
+    from tracker.cli.display import show_comparison
+    from tracker.engines import load_engine
+    from tracker.lab.long.comparison import compared
+
+    chosen, _ = load_engine(engine, models or settings.models_folder(), model_url)
+    scores, ratio = compared([first, second], channel, chosen, recogniser)
+    if json:
+        print(dumps({"scores": scores, "likelihood_ratio": ratio}))
+    else:
+        show_comparison(scores, ratio)
 
 
 def bench(

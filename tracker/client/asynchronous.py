@@ -62,6 +62,7 @@ class AsyncClient:
     remove_sample = _method(calls.remove_sample)
     rename = _method(calls.rename)
     remove = _method(calls.remove)
+    voices = _method(calls.voices)
     identify = _method(calls.identify)
     streams = _method(calls.streams)
     name_stranger = _method(calls.name_stranger)

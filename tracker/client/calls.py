@@ -17,6 +17,7 @@ from tracker.client.wire import refusal
 from tracker.messages import (
     Decision,
     Health,
+    Risks,
     RunningStream,
     Speaker,
     Speakers,
@@ -96,6 +97,10 @@ def rename(speaker_id: str, name: str) -> Call[Speaker]:
 
 def remove(speaker_id: str) -> Call[None]:
     return Call(lambda _: None, "DELETE", _speaker_path(speaker_id))
+
+
+def voices() -> Call[Risks]:
+    return Call(Risks.model_validate_json, "GET", "voices")
 
 
 def identify(audio: Audio, channel: int | None = None) -> Call[Decision]:

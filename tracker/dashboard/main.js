@@ -5,8 +5,9 @@ import { $, $$, complain } from "./dom.js";
 import { showHistory, showRetention } from "./history.js";
 import { catchUp, takeStreamEvent, wantsEvidence } from "./live.js";
 import { roster } from "./roster.js";
+import { showVoices } from "./voices.js";
 
-const VIEWS = ["live", "people", "history"];
+const VIEWS = ["live", "people", "voices", "history"];
 
 let events;
 
@@ -15,6 +16,7 @@ function showView() {
   for (const name of VIEWS) $(`#${name}-view`).hidden = name !== view;
   for (const link of $$("nav a")) link.ariaCurrent = link.hash === `#${view}` ? "page" : null;
   if (view === "history") showHistory();
+  showVoices();
 }
 
 /** Gives whether this browser may watch. If not, it shows the way in instead of the views. */

@@ -20,14 +20,14 @@ class MixtureEar(Ear):
     def __init__(self, energy: Literal["high", "low"], file: Path) -> None:
         self.name, self.file, self._high = f"{energy}_energy", file, energy == "high"
         with np.load(file) as arrays:
-            self._mixture = Mixture(*(arrays[f"{energy}_{part}"] for part in PARTS))
+            self.mixture = Mixture(*(arrays[f"{energy}_{part}"] for part in PARTS))
             self._nuisance = arrays[f"{energy}_nuisance"]
-        self.size, self.key_size = self._mixture.size, self._nuisance.shape[1]
+        self.size, self.key_size = self.mixture.size, self._nuisance.shape[1]
 
     def measure(self, frames: Frames, start: int, hurry: bool) -> Floats:
         own = frames.logs[start:][frames.high[start:] == self._high]
-        return self._mixture.accumulate(cepstra(own))
+        return self.mixture.accumulate(cepstra(own))
 
     def key(self, voice: Floats) -> Floats:
-        shifts = self._mixture.shifts(voice)
+        shifts = self.mixture.shifts(voice)
         return unit(shifts - (self._nuisance @ shifts) @ self._nuisance)

@@ -49,7 +49,7 @@ class Table:
         return (everyone.sum() - odds[self.right].sum()) / len(odds), slope
 
 
-def _minimum(loss: Callable[[Doubles], tuple[float, Doubles]], shrinkage: Doubles) -> Doubles:
+def minimum(loss: Callable[[Doubles], tuple[float, Doubles]], shrinkage: Doubles) -> Doubles:
     def shrunk(constants: Doubles) -> tuple[float, Doubles]:
         value, slope = loss(constants)
         return value + float(shrinkage @ constants**2), slope + 2 * shrinkage * constants
@@ -77,7 +77,7 @@ def _fit_voice(table: Table) -> list[Doubles]:
     shrinkage[: splits[0] : len(MODIFIERS)] = VOICE_SHRINKAGE
     shrinkage[splits[0] : splits[1]] = GAIN_SHRINKAGE  # or the gain would undo the others
     shrinkage[splits[0]] = 1
-    return np.split(_minimum(loss, shrinkage), splits[:-1])
+    return np.split(minimum(loss, shrinkage), splits[:-1])
 
 
 def _fit_environment(table: Table, voice_scores: Doubles) -> Doubles:
@@ -87,7 +87,7 @@ def _fit_environment(table: Table, voice_scores: Doubles) -> Doubles:
         value, slope = table.surprise(voice_scores + np.tensordot(table.place_terms, constants, 1))
         return value, np.tensordot(slope, table.place_terms, 2)
 
-    return _minimum(loss, np.full(table.place_terms.shape[-1], ENVIRONMENT_SHRINKAGE))
+    return minimum(loss, np.full(table.place_terms.shape[-1], ENVIRONMENT_SHRINKAGE))
 
 
 def _fit_bar(table: Table, scores: Doubles, caution: float) -> list[Doubles]:
@@ -108,7 +108,7 @@ def _fit_bar(table: Table, scores: Doubles, caution: float) -> list[Doubles]:
         return value.sum() / len(voice), slope.ravel() / len(voice)
 
     shrinkage = np.tile([0] + [BAR_SHRINKAGE] * (len(CONTEXT_NAMES) - 1), 2)
-    return np.split(_minimum(loss, shrinkage), 2)
+    return np.split(minimum(loss, shrinkage), 2)
 
 
 def fit_calibration(engine: Engine, trials: list[Trial], halves: list[float]) -> dict[str, Any]:

@@ -18,7 +18,11 @@ from tracker.errors import TrackerError
 from tracker.features.speech import SpeechDetector
 from tracker.lab.corpus import SHORTEST_S, Corpus
 from tracker.lab.fit_calibration import fit_calibration
+from tracker.lab.fit_confusion import fit_confusion
 from tracker.lab.held_out import held_out_report
+from tracker.lab.long.panel import fit_panel
+from tracker.lab.long.recordings import cohort, trials
+from tracker.lab.long.transcript import transcripts
 from tracker.lab.recordings import PLACES, Studio, Voice
 from tracker.lab.train_detector import train_detector
 from tracker.lab.train_mixtures import COMPONENTS, train_mixtures
@@ -42,6 +46,7 @@ class Training:
     out: Path
     effort: float
     credit: str
+    recogniser: str
 
     def run(self, parts: Sequence[str], models: Path, model_url: str) -> None:
         """Calibration reads the other models in `out`, so they come first."""
@@ -59,12 +64,15 @@ class Training:
                 calibrating._calibration(builtin_engine(self.out), progress)
             if "neural" in parts:
                 calibrating._calibration(neural_engine(models, model_url, self.out), progress)
+            if "long" in parts:
+                engines = builtin_engine(self.out), neural_engine(models, model_url, self.out)
+                self._long(engines, progress)
 
     def _check(self, parts: Sequence[str], models: Path, model_url: str) -> None:
         """Whatever is lacking should be said now, not an hour on."""
         if "network" in parts and not find_spec("torch"):
             raise TrackerError("no_torch", "Fitting the network needs the `train` extra: torch.")
-        if "neural" in parts:
+        if {"neural", "long"} & set(parts):
             checkpoint.fetch(models, model_url)
         if (able := len(self.corpus.split()[1].speakers)) < FEWEST_VOICES:
             raise TrackerError(
@@ -114,6 +122,24 @@ class Training:
             "up to 50 of the speakers as a cohort. CAM++ had no part in it.",
         )
 
+    def _long(self, engines: Sequence[Engine], progress: Progress) -> None:
+        from tracker.lab.long.recogniser import Recogniser  # needs the `tokens` extra
+
+        fitting, calibrating = self.corpus.split()
+        sets, transcribe = [cohort(fitting), *trials(calibrating)], Recogniser(self.recogniser)
+        others, enrolments, tests = (transcripts(own, transcribe, progress) for own in sets)
+        arrays = fit_panel(others, enrolments, tests, engines)
+        np.savez_compressed(self.out / "long.npz", allow_pickle=False, **arrays)
+        self._card(
+            "long.npz",
+            "long",
+            "For `tracker compare`: three background mixtures, the phone trigrams and keywords, "
+            f"the vectors of {len(others)} recordings that serve as impostors and for score "
+            f"normalisation, and the fusions, fitted to {len(enrolments)} other speakers "
+            f"with two sessions. Words were recognised by {self.recogniser}, and pronounced by the "
+            "CMU dictionary. It holds none of that model's weights, and no embeddings from CAM++.",
+        )
+
     def _calibration(self, engine: Engine, progress: Progress) -> None:
         towns = [self._record(engine, seed, progress) for seed in range(TOWNS)]
         halves = [[voices[first::2] for voices in towns] for first in (0, 1)]
@@ -142,7 +168,7 @@ class Training:
         groups = round(CALIBRATION_GROUPS * self.effort)
         trials = mixed_trials(engine, towns, groups, np.random.default_rng(0))
         halves = [likeness for voices in towns for voice in voices for likeness in voice.halves]
-        return fit_calibration(engine, trials, halves)
+        return fit_calibration(engine, trials, halves) | {"confusion": fit_confusion(engine, towns)}
 
     def _record(self, engine: Engine, seed: int, progress: Progress) -> list[Voice]:
         rng, speakers = np.random.default_rng(seed), self.corpus.speakers

@@ -17,6 +17,7 @@ from tracker.messages import (
     Decision,
     Health,
     Naming,
+    Risks,
     Speaker,
     Speakers,
     Streams,
@@ -77,29 +78,34 @@ def server_routes(tracker: Tracker, serving: Serving) -> APIRouter:
 
 
 def speaker_routes(tracker: Tracker) -> APIRouter:
-    router = APIRouter(prefix="/v1/speakers", tags=["Speakers"])
+    router = APIRouter(prefix="/v1", tags=["Speakers"])
 
-    @router.get("")
+    @router.get("/voices")
+    def voices() -> Risks:
+        """Who may be mixed up with whom, and who is hard to recognise."""
+        return tracker.voices()
+
+    @router.get("/speakers")
     def list_speakers() -> Speakers:
         """Everyone, in order of name."""
         return Speakers(speakers=tracker.speakers())
 
-    @router.get("/{speaker_id}")
+    @router.get("/speakers/{speaker_id}")
     def get_speaker(speaker_id: str) -> Speaker:
         """One speaker, with their clips and any advice."""
         return tracker.speaker(speaker_id)
 
-    @router.patch("/{speaker_id}")
+    @router.patch("/speakers/{speaker_id}")
     def rename(speaker_id: str, name: Annotated[str, Body(embed=True)]) -> Speaker:
         """The new name reaches running streams and the history."""
         return tracker.rename(speaker_id, name)
 
-    @router.delete("/{speaker_id}", status_code=204, response_class=Response)
+    @router.delete("/speakers/{speaker_id}", status_code=204, response_class=Response)
     def remove(speaker_id: str) -> None:
         """Erases their clips, voiceprints and turns."""
         tracker.remove(speaker_id)
 
-    @router.delete("/{speaker_id}/samples/{sample_id}")
+    @router.delete("/speakers/{speaker_id}/samples/{sample_id}")
     def remove_sample(speaker_id: str, sample_id: str) -> Speaker:
         """Erases one clip, unless it is their only one."""
         return tracker.remove_sample(speaker_id, sample_id)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tracker.messages import Evidence
 from tracker.settings import FALSE_ACCEPTS
+from tracker.tracking.confusion import Confusion
 from tracker.tracking.gallery import CONTEXT_NAMES, Findings
 from tracker.units import Doubles, Floats
 
@@ -58,6 +59,7 @@ class Calibration:
     environment: Doubles
     context: Doubles  # (4, context): log gain, offset, the bar, and the log of its slope
     one_voice: float  # the halves of a clip of one voice are nearly always this alike
+    confusion: Confusion
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":
@@ -68,7 +70,13 @@ class Calibration:
         voice, environment, context = (
             np.array(list(fitted[part].values())) for part in ("voice", "environment", "context")
         )
-        return cls(voice.ravel(), environment, context.T, fitted["one_voice"])
+        return cls(
+            voice.ravel(),
+            environment,
+            context.T,
+            fitted["one_voice"],
+            Confusion.of(fitted["confusion"]),
+        )
 
     def judge(self, findings: Findings, enrolled: int, false_accepts: float) -> Verdict:
         likeness = terms(findings.likeness, findings.context) @ self.voice

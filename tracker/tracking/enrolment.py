@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tracker.audio.decode import Audio, decode
 from tracker.audio.sides import Sides
 from tracker.errors import TrackerError
 from tracker.features.clip import find_speech
@@ -12,7 +13,9 @@ from tracker.features.conditions import Conditions
 from tracker.features.speech import SpeechDetector
 from tracker.messages import Advice, AdviceCode, Sample
 from tracker.tracking.engine import Heard
+from tracker.tracking.gallery import Entry
 from tracker.tracking.halves import likeness_of_halves
+from tracker.tracking.risks import confusable
 from tracker.tracking.roster import Roster
 from tracker.units import Floats
 
@@ -68,18 +71,27 @@ def assess(samples: Floats, others: Roster, detector: SpeechDetector) -> Clip:
         )
     if likeness_of_halves(engine, speech.pieces) < others.calibration.one_voice:
         findings["second_voice"] = "There may be a second voice. Use a clip of this person alone."
+    voiceprint = engine.voiceprint(speech.pieces, heard)
     if opinion.accepted and (opinion.score or 0) > SAME_PERSON_SCORE:
         findings["similar_speaker"] = (
-            "This voice is very like one that is enrolled under another name; identify the clip "
-            "to see which. If it is the same person, remove one of the two."
+            "This voice is very like one that is enrolled under another name; the Voices view or "
+            "`tracker voices` says which. If it is the same person, remove one of the two."
+        )
+    elif confusable(Entry.of(engine, voiceprint), others):
+        findings["confusable"] = (
+            "This voice may be mixed up with one that is enrolled; the Voices view or `tracker "
+            "voices` says which. Add a clip of each, from where they will be heard."
         )
     advice = [Advice(code=code, message=message) for code, message in findings.items()]
-    voiceprint = engine.voiceprint(speech.pieces, heard).packed()
-    return Clip(samples, speech.seconds, advice, heard, voiceprint)
+    return Clip(samples, speech.seconds, advice, heard, voiceprint.packed())
 
 
-def check_one_side(sides: Sides, detector: SpeechDetector) -> None:
-    """Mixing two people's channels would make a voice that is neither's."""
+def one_voice(
+    audio: Audio, longest_s: int, channel: int | None, detector: SpeechDetector
+) -> Floats:
+    """Decodes a clip. Mixing two people's channels would make a voice that is neither's."""
+    sides = Sides()
+    samples = decode(audio, longest_s, channel, sides.add if channel is None else None)
     spoken = [find_speech(side, detector).seconds for side in sides.rivals()]
     if sum(seconds >= OWN_SIDE_S for seconds in spoken) > 1:
         raise TrackerError(
@@ -87,6 +99,7 @@ def check_one_side(sides: Sides, detector: SpeechDetector) -> None:
             "The channels seem to hold different people. Pick one with `channel`: "
             "0 is the left, and 1 the right.",
         )
+    return samples
 
 
 def check_same_person(clip: Clip, person: Roster) -> None:

@@ -67,12 +67,17 @@ class Detection:
     def eer(self) -> float:
         return float(_equal_errors(*self.curves())[0])
 
+    def costs(self, weights: Doubles) -> Doubles:
+        """minDCF, under each row of weights."""
+        misses, false_alarms = self.curves(weights)
+        least: Doubles = (misses + FALSE_ALARM_COST * false_alarms).min(axis=1)
+        return least
+
     def figures(self) -> dict[str, Figure]:
-        misses, false_alarms = self.curves(resampled(self.speakers))
-        costs = (misses + FALSE_ALARM_COST * false_alarms).min(axis=1)
+        weights = resampled(self.speakers)
         return {
-            "eer": Figure.of(_equal_errors(misses, false_alarms)),
-            "min_dcf": Figure.of(costs, 3),
+            "eer": Figure.of(_equal_errors(*self.curves(weights))),
+            "min_dcf": Figure.of(self.costs(weights), 3),
         }
 
 

@@ -15,7 +15,13 @@ from tracker.lab.experiments.protocol import Sitting
 from tracker.units import Doubles
 
 DET_PERCENTS = (1, 2, 5, 10, 20, 40, 60, 80)
-_LABELS = {"eer": "EER %", "min_dcf": "minDCF", "error": "Error %"}
+_LABELS = {
+    "eer": "EER %",
+    "min_dcf": "minDCF",
+    "error": "Error %",
+    "false_alarms": "False alarms %",
+    "min_dcf_change": "Change in minDCF",
+}
 
 Combination = Callable[[Sitting], Doubles]
 
@@ -46,7 +52,7 @@ class Report:
         }
 
     def panels(self, name: str, titles: list[str], x: str, y: str) -> list[Axes]:
-        self.plots[name] = plot = Plot((1 + 3.3 * len(titles), 4.2), layout="constrained")
+        self.plots[name] = plot = Plot((max(6, 1 + 3.3 * len(titles)), 4.2), layout="constrained")
         panels = list(plot.subplots(1, len(titles), sharey=True, squeeze=False)[0])
         for panel, title in zip(panels, titles, strict=True):
             panel.set_title(title, parse_math=False)
@@ -58,12 +64,21 @@ class Report:
     def draw_det(
         self, sittings: Mapping[str, list[Sitting]], systems: Mapping[str, Combination]
     ) -> None:
-        panels = self.panels("det", list(sittings), "strangers accepted, %", "members missed, %")
+        self.draw_curves({
+            condition: {name: Detection.of_members(own, score) for name, score in systems.items()}
+            for condition, own in sittings.items()
+        })  # fmt: skip
+
+    def draw_curves(self, trials: Mapping[str, Mapping[str, Detection]]) -> None:
+        """A panel of DET curves for each condition."""
+        panels = self.panels("det", list(trials), "strangers accepted, %", "members missed, %")
         ticks, labels = ndtri([p / 100 for p in DET_PERCENTS]), list(map(str, DET_PERCENTS))
-        for panel, own in zip(panels, sittings.values(), strict=True):
-            for system, score in systems.items():
-                misses, false_alarms = Detection.of_members(own, score).curves()
-                panel.plot(ndtri(false_alarms[0]), ndtri(misses[0]), label=system)
+        for panel, own in zip(panels, trials.values(), strict=True):
+            for system, detection in own.items():
+                misses, false_alarms = (
+                    ndtri(c[0].clip(1e-4, 1 - 1e-4)) for c in detection.curves()
+                )
+                panel.plot(false_alarms, misses, label=system)
             panel.set_xticks(ticks, labels)
             panel.set_yticks(ticks, labels)
             panel.set(xlim=(ndtri(0.005), ticks[-1]), ylim=(ndtri(0.005), ticks[-1]))

@@ -1,0 +1,25 @@
+"""Trials across sessions: everyone enrols on their first recording, and is tested on their last."""
+
+import numpy as np
+
+from tracker.errors import TrackerError
+from tracker.lab.experiments.material import FEWEST_SPEAKERS, Material
+from tracker.lab.long.recordings import Named, far_away
+
+
+def across_sessions(material: Material) -> tuple[Named, dict[str, Named]]:
+    """The enrolments, and the tests in each condition."""
+    able = {name: own for name, own in material.speakers.items() if len(own) > 1}
+    if len(able) < FEWEST_SPEAKERS:
+        raise TrackerError(
+            "no_data",
+            f"This experiment needs {FEWEST_SPEAKERS} speakers with two recordings each, and there "
+            f"are {len(able)}.",
+        )
+    rng, tests = np.random.default_rng(0), {"clean": [(name, able[name][-1]) for name in able]}
+    if noises := [noise for own in material.noises.values() for noise in own]:
+        tests["room and noise"] = [
+            (name, far_away(speech, noises[at % len(noises)], rng))
+            for at, (name, speech) in enumerate(tests["clean"])
+        ]
+    return [(name, own[0]) for name, own in able.items()], tests
