@@ -21,12 +21,12 @@ def play(hops):
 
 def test_hindsight_renames_the_start_of_a_turn():
     hops = [("a", 1)] * 8 + [(7, 1), (7, 2), ("b", 3)] + [("b", 1)] * 5
-    assert [span for span, _ in play(hops)] == [Span(0, 200, "a"), Span(200, 400, "b")]
+    assert [span for span, _ in play(hops)] == [Span(0, 200, "a"), Span(200, 410, "b")]
 
 
 def test_a_breath_does_not_end_a_turn_but_a_silence_does():
     hops = [("a", 1)] * 4 + [None] * 2 + [("a", 1)] * 4 + [None] * 8 + [("a", 1)] * 4
-    assert [span for span, _ in play(hops)] == [Span(0, 250, "a"), Span(450, 550, "a")]
+    assert [span for span, _ in play(hops)] == [Span(0, 260, "a"), Span(440, 560, "a")]
 
 
 def test_a_change_found_late_after_a_pause_does_not_make_a_turn_late():
@@ -38,7 +38,7 @@ def test_a_change_found_late_after_a_pause_does_not_make_a_turn_late():
 
 def test_a_monologue_is_cut_every_30_s():
     ends = [span.end for span, _ in play([("a", 1)] * 300)]
-    assert ends == [3000, 6000, 7500]
+    assert ends == [3000, 6000, 7510]
 
 
 hop = st.none() | st.tuples(st.sampled_from(["a", "b", 1]), st.integers(1, 40))

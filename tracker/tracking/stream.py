@@ -139,7 +139,7 @@ class Stream:
         name = self._roster.names.get(str(span.who))  # none, too, for someone since removed
         return Turn(
             start=span.start / FRAME_RATE,
-            end=span.end / FRAME_RATE,
+            end=min(span.end, self._power.end) / FRAME_RATE,
             speaker=name,
             speaker_id=name and str(span.who),
             stranger=self._strangers.label_for_turn(span.who)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+from tracker.features.tagger import PAD_FRAMES
 from tracker.units import FRAME_RATE, HOP_FRAMES
 
 SETTLE_FRAMES = 5 * FRAME_RATE // 2
@@ -20,10 +21,22 @@ class Span:
     who: Who
 
 
+def _widened(spans: list[Span], free: int) -> list[Span]:
+    """The detector misses the weak sounds at the ends of words. None reaches back past `free`."""
+    limits = [*(span.start for span in spans[1:]), 1 << 62]
+    for span, limit in zip(spans, limits, strict=False):
+        if span.end - span.start >= SHORTEST_TURN:
+            span.start = max(free, span.start - PAD_FRAMES)
+            span.end = min(limit, span.end + PAD_FRAMES)
+        free = span.end
+    return spans
+
+
 class Turns:
     def __init__(self) -> None:
         self._speech: list[tuple[int, int]] = []  # not yet sent
         self._changes: list[tuple[int, Who]] = [(0, 0)]
+        self._sent = 0  # up to this frame
 
     def add_speech(self, start: int, end: int) -> None:
         if self._speech and self._speech[-1][1] == start:
@@ -54,14 +67,14 @@ class Turns:
 
     def settled(self, now: float) -> list[Span]:
         done, horizon = [], now - SETTLE_FRAMES
-        for span in self._spans():
+        for span in _widened(self._spans(), self._sent):
             while span.start + LONGEST_TURN < span.end and span.start + LONGEST_TURN <= horizon:
                 done.append(Span(span.start, span.start + LONGEST_TURN, span.who))
                 span.start += LONGEST_TURN
             if span.end <= horizon:
                 done.append(span)
         if done:
-            sent = done[-1].end
+            self._sent = sent = done[-1].end
             self._speech = [(max(start, sent), end) for start, end in self._speech if end > sent]
             past = sum(frame <= sent for frame, _ in self._changes)
             self._changes = self._changes[max(0, past - 1) :]
