@@ -39,13 +39,14 @@ def test_relatives_are_foreseen_and_others_are_not(tracker):
 def test_enrolment_warns_of_a_relative(tracker):
     """Somewhere between the same voice and another, there is one that is merely alike."""
     tracker.enroll("Amber", (AMBER, RATE))
-    codes = []
+    said = []
     for speed in (1, 1.04, 1.06, 1.08, 1.11, 1.3):
         relative = tracker.enroll("Other", (simulate.at_speed(LATER, speed)[: 4 * RATE], RATE))
-        codes.append({a.code for a in relative.advice} & {"similar_speaker", "confusable"})
+        said.append("".join(a.message for a in relative.advice if a.code == "similar_speaker"))
         tracker.remove(relative.id)
-    assert (codes[0], codes[-1]) == ({"similar_speaker"}, set())
-    assert {"confusable"} in codes
+    assert "the same person" in said[0]
+    assert any("may be mixed up" in message for message in said)
+    assert not said[-1]
 
 
 def test_a_poor_enrolment_is_hard_to_recognise(tracker):

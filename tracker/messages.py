@@ -8,9 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from tracker.settings import Role
 
 AdviceCode = Literal[
-    "little_speech", "clipping", "noisy", "narrow_band", "second_voice", "similar_speaker",
-    "confusable",
-]  # fmt: skip
+    "little_speech", "clipping", "noisy", "narrow_band", "second_voice", "similar_speaker"
+]
 RemarkCode = Literal["easily_mistaken", "easily_imitated", "hard_to_recognise"]
 
 

@@ -78,7 +78,7 @@ def assess(samples: Floats, others: Roster, detector: SpeechDetector) -> Clip:
             "`tracker voices` says which. If it is the same person, remove one of the two."
         )
     elif confusable(Entry.of(engine, voiceprint), others):
-        findings["confusable"] = (
+        findings["similar_speaker"] = (
             "This voice may be mixed up with one that is enrolled; the Voices view or `tracker "
             "voices` says which. Add a clip of each, from where they will be heard."
         )
