@@ -88,7 +88,11 @@ def scale(few, many):
             client.engine()
             ready = time.perf_counter() - began
             capacities.append(np.median([streams_per_core(client, talk) for _ in range(3)]))
+            by_rest = seconds(client.api.voices)
         print(f"{Path(data).name} speakers: ready in {ready:.2f} s, {capacities[-1]:.0f} a core")
+        with opened(data) as tracker:
+            times = seconds(tracker.voices), by_rest, command("voices", "--data", data)[0]
+        print("  voices by Python {:.3f} s, REST {:.3f} s, command {:.2f} s".format(*times))
     print(f"a stream's cost with many over that with few: {capacities[0] / capacities[1]:.2f}")
 
 

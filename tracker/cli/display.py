@@ -84,7 +84,7 @@ def show_comparison(scores: dict[str, float], ratio: float) -> None:
     favoured, other = ("one person", "two") if ratio >= 1 else ("two people", "one")
     console.print(table)
     console.print(
-        f"\nLikelihood ratio {ratio:.2g}: these scores are {max(ratio, 1 / ratio):,.0f} times as "
+        f"\nLikelihood ratio {ratio:.3g}: these scores are {max(ratio, 1 / ratio):,.1f} times as "
         f"likely from {favoured} as from {other}."
     )
 
