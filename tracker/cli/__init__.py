@@ -6,7 +6,7 @@ import sys
 import typer
 
 from tracker import logs
-from tracker.cli import doctor, keeping, lab, listening, people, serving
+from tracker.cli import doctor, keeping, lab, listening, people, serving, voices
 from tracker.errors import TrackerError
 
 EXTRAS = {
@@ -25,7 +25,7 @@ for command in (
     serving.demo,
     serving.serve,
     people.enroll,
-    people.voices,
+    voices.voices,
     listening.identify,
     listening.track,
     listening.listen,

@@ -10,15 +10,10 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from tracker.messages import Decision, Event, Message, Notice, Risks, Speaker, Turn
+from tracker.messages import Decision, Event, Message, Notice, Speaker, Turn
 from tracker.units import Floats
 
 METER_CELLS, METER_FLOOR_DB = 20, -60
-MEASURES = {
-    "pitch median": "{:.0f} Hz", "pitch range": "{:.0f} Hz", "jitter": "{:.1%}",
-    "shimmer": "{:.1%}", "F1 median": "{:.0f}", "F2 median": "{:.0f}", "F3 median": "{:.0f}",
-    "spectrum slope": "{:.0f} dB",
-}  # fmt: skip
 TURN_HEADING = Text(f"{'start':>9} {'end':>9}  speaker", "dim")
 
 console = Console(markup=False, highlight=False, emoji=False)
@@ -49,40 +44,24 @@ def warned(events: Iterable[Event]) -> Iterator[Event]:
         yield event
 
 
+def plain_table(heads: Iterable[str], rows: Iterable[Iterable[str]]) -> Table:
+    table = Table(*heads, box=None, header_style="dim")
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
 def speaker_table(speakers: list[Speaker]) -> Table:
-    table = Table("name", "clips", "speech", "advice", box=None, header_style="dim")
-    for speaker in speakers:
+    def row(speaker: Speaker) -> list[str]:
         advice = ", ".join(advice.code for advice in speaker.advice)
-        table.add_row(
-            speaker.name, str(len(speaker.samples)), f"{speaker.speech_seconds:.1f} s", advice
-        )
-    return table
+        return [speaker.name, str(len(speaker.samples)), f"{speaker.speech_seconds:.1f} s", advice]
 
-
-def show_risks(risks: Risks) -> None:
-    table = Table("talker", "may be taken for", "chance", box=None, header_style="dim")
-    for pair in risks.pairs:
-        table.add_row(pair.speaker, pair.taken_for, f"{pair.chance:.0%}")
-    nothing = "No pair is at risk." if risks.voices else "Nobody yet. See `tracker enroll`."
-    console.print(table if risks.pairs else nothing)
-    if remarks := [remark.message for voice in risks.voices for remark in voice.remarks]:
-        console.print("", *remarks, sep="\n")
-
-
-def measure_table(measured: dict[str, dict[str, float]]) -> Table:
-    heads = [name.removesuffix(" median") for name in MEASURES]
-    table = Table("name", *heads, box=None, header_style="dim")
-    for name, values in measured.items():
-        table.add_row(name, *(form.format(values[key]) for key, form in MEASURES.items()))
-    return table
+    return plain_table(("name", "clips", "speech", "advice"), map(row, speakers))
 
 
 def show_comparison(scores: dict[str, float], ratio: float) -> None:
-    table = Table("system", "score", box=None, header_style="dim")
-    for name, score in scores.items():
-        table.add_row(name, f"{score:6.2f}")
     favoured, other = ("one person", "two") if ratio >= 1 else ("two people", "one")
-    console.print(table)
+    console.print(plain_table(("system", "score"), ((n, f"{s:6.2f}") for n, s in scores.items())))
     console.print(
         f"\nLikelihood ratio {ratio:.3g}: these scores are {max(ratio, 1 / ratio):,.1f} times as "
         f"likely from {favoured} as from {other}."

@@ -1,4 +1,4 @@
-"""`tracker enroll`, `tracker voices` and `tracker speakers`."""
+"""`tracker enroll` and `tracker speakers`."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -64,47 +64,6 @@ def enroll(
     console.print(f"{speaker.name} is enrolled, with {speaker.speech_seconds:.1f} s of speech.")
     for advice in speaker.advice:
         console.print(advice.message, style="yellow")
-
-
-@expanded
-def voices(
-    setup: Setup,
-    remote: Remote,
-    measures: Annotated[
-        bool, typer.Option("--measures", help="Show each voice's pitch, formants and more instead.")
-    ] = False,
-    json: Json = False,
-) -> None:
-    """Show who may be mixed up with whom, and who is hard to recognise."""
-    from tracker.cli.display import show_risks
-
-    if measures and remote.server:
-        raise typer.BadParameter("--measures reads the stored audio, so it cannot use --server.")
-    if measures:
-        return _show_measures(setup, json)
-    with remote.client() or setup.tracker() as tracker:
-        risks = tracker.voices()
-    return print(risks.model_dump_json()) if json else show_risks(risks)
-
-
-def _show_measures(place: Place, json: bool) -> None:
-    from json import dumps
-
-    import numpy as np
-
-    from tracker.cli.display import console, measure_table
-    from tracker.lab.traits.profile import Profile
-    from tracker.store.store import Store
-
-    with place.opened() as database:
-        store, measured = Store(database), {}
-        for speaker in store.speakers():
-            clips = [own for clip in speaker.samples if (own := store.audio(clip.id)) is not None]
-            measured[speaker.name] = values = Profile.of(speaker.name, np.concatenate(clips)).values
-            if json:
-                print(dumps({"speaker": speaker.name, "speaker_id": speaker.id, **values}))
-    if not json:
-        console.print(measure_table(measured) if measured else "Nobody yet. See `tracker enroll`.")
 
 
 @contextmanager

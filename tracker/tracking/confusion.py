@@ -20,9 +20,7 @@ def frailties(engine: Engine, entries: Sequence[Entry]) -> Doubles:
     """(speakers, `FRAILTIES`). The last is how far a voiceprint moves with the conditions."""
     copies = unit(engine.parts[0].copies(np.array([entry.voiceprint for entry in entries])))
     spread = 1 - np.linalg.norm(copies.mean(axis=1), axis=1)
-    qualities = np.array([entry.qualities for entry in entries])[
-        :, [*map(QUALITIES.index, _TELLING)]
-    ]
+    qualities = np.array([entry.qualities for entry in entries])[:, np.isin(QUALITIES, _TELLING)]
     return np.column_stack([np.ones(len(entries)), qualities, spread])
 
 

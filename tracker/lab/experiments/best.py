@@ -33,7 +33,8 @@ BASELINE = "tuned baseline"
 def fusion(sitting: Sitting) -> Doubles:
     """A stranger in some noise is like all who enrolled in it, and a member is like one alone."""
     scores: Doubles = np.sum([sitting.scores[name] for name in FUSED], axis=0)
-    return scores - RIVALRY * np.sort(scores)[:, -1 - RIVALS : -1].mean(axis=1, keepdims=True)
+    scores -= RIVALRY * np.sort(scores)[:, -1 - RIVALS : -1].mean(axis=1, keepdims=True)
+    return scores
 
 
 def systems(background: Background) -> Iterator[tuple[str, Scorer]]:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Plot
 from scipy.special import ndtri
@@ -75,10 +76,8 @@ class Report:
         ticks, labels = ndtri([p / 100 for p in DET_PERCENTS]), list(map(str, DET_PERCENTS))
         for panel, own in zip(panels, trials.values(), strict=True):
             for system, detection in own.items():
-                misses, false_alarms = (
-                    ndtri(c[0].clip(1e-4, 1 - 1e-4)) for c in detection.curves()
-                )
-                panel.plot(false_alarms, misses, label=system)
+                misses, false_alarms = ndtri(np.clip(detection.curves(), 1e-4, 1 - 1e-4))
+                panel.plot(false_alarms[0], misses[0], label=system)
             panel.set_xticks(ticks, labels)
             panel.set_yticks(ticks, labels)
             panel.set(xlim=(ndtri(0.005), ticks[-1]), ylim=(ndtri(0.005), ticks[-1]))

@@ -59,7 +59,7 @@ class Profile:
         """From the first minute."""
         samples = samples[:LONGEST]
         track = pitch_track(samples)
-        if (np.diff(track) ** 2 >= 0).sum() < FEWEST_VOICED:
+        if np.isfinite(np.diff(track)).sum() < FEWEST_VOICED:
             raise TrackerError("no_speech", f"{name} has too little voiced speech to be measured.")
         overlap = FFT_SIZE - FRAME_SAMPLES
         hertz, _, spectra = signal.stft(samples, RATE, nperseg=FFT_SIZE, noverlap=overlap)
@@ -70,13 +70,10 @@ class Profile:
         values = _pitch_values(track)
         values["jitter"], values["shimmer"] = jitter_and_shimmer(samples, track)
         ceiling_hz = CEILINGS_HZ[int(values["pitch median"] > HIGH_VOICE_HZ)]
-        for label, own in {
-            **dict(
-                zip(("F1", "F2", "F3"), formants(samples, track > 0, ceiling_hz).T, strict=True)
-            ),
-            "energy": energy[spoken],
-        }.items():
-            values |= {f"{label} mean": np.nanmean(own), f"{label} median": np.nanmedian(own)}
+        tracks = *formants(samples, track > 0, ceiling_hz).T, energy[spoken]
+        for label, own in zip(("F1", "F2", "F3", "energy"), tracks, strict=True):
+            values[f"{label} mean"] = float(np.nanmean(own))
+            values[f"{label} median"] = float(np.nanmedian(own))
         values |= _spectrum_values(hertz[hertz <= TOP_HZ], power[spoken])
         every, strong = root_histograms(samples, spoken)
         rounded = {label: round(float(value), 4) for label, value in values.items()}
