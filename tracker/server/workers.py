@@ -8,6 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
+from tracker import turnstile
+
 Result = TypeVar("Result")
 
 
@@ -31,6 +33,8 @@ class Workers:
 def _do(job: Callable[[], Result], outcome: Future[Result]) -> None:
     if outcome.set_running_or_notify_cancel():
         try:
-            outcome.set_result(job())
+            with turnstile.alone():
+                result = job()
+            outcome.set_result(result)
         except Exception as error:
             outcome.set_exception(error)
