@@ -25,6 +25,10 @@ POOR_CONTRAST = 0.9  # nats; speech at 0 dB SNR has about this much at most
 SAME_PERSON_SCORE, OTHER_PERSON_SCORE = 3, -4  # natural log-odds
 OWN_SIDE_S = 1  # of speech that is on one channel far more than on any other
 STORED_PEAK = 0.9
+CONFUSABLE = (
+    "This voice may be mixed up with one that is enrolled; the Voices view or `tracker voices` "
+    "says which. Add a clip of each, from where they will be heard."
+)
 
 
 @dataclass(frozen=True)
@@ -78,10 +82,7 @@ def assess(samples: Floats, others: Roster, detector: SpeechDetector) -> Clip:
             "`tracker voices` says which. If it is the same person, remove one of the two."
         )
     elif confusable(Entry.of(engine, voiceprint), others):
-        findings["similar_speaker"] = (
-            "This voice may be mixed up with one that is enrolled; the Voices view or `tracker "
-            "voices` says which. Add a clip of each, from where they will be heard."
-        )
+        findings["similar_speaker"] = CONFUSABLE
     advice = [Advice(code=code, message=message) for code, message in findings.items()]
     return Clip(samples, speech.seconds, advice, heard, voiceprint.packed())
 
@@ -117,7 +118,8 @@ def speaker_advice(samples: Sequence[Sample]) -> list[Advice]:
     standing = [
         advice
         for advice in dict.fromkeys(found)
-        if advice.code in ("second_voice", "similar_speaker") or found.count(advice) == len(samples)
+        if found.count(advice) == len(samples)
+        or (advice.code in ("second_voice", "similar_speaker") and advice.message != CONFUSABLE)
     ]
     seconds = sum(sample.speech_seconds for sample in samples)
     if seconds < ENOUGH_SPEECH_S:
