@@ -10,7 +10,7 @@ from tracker.features.cepstra import cepstra
 from tracker.features.tagger import all_speech
 from tracker.gmm.ear import MixtureEar
 from tracker.lab.corpus import without_pauses
-from tracker.lab.experiments.errors import Detection, Figure, resampled
+from tracker.lab.experiments.errors import Detection, Figure, least_costs, resampled
 from tracker.lab.experiments.material import Material
 from tracker.lab.experiments.protocol import ENROLMENT, TEST
 from tracker.lab.experiments.report import Report
@@ -71,7 +71,7 @@ def _changes(trials: Detection, threshold: float, usual_cost: float) -> dict[str
     alarms = impostors @ (trials.scores > threshold) / np.where(totals > 0, totals, np.nan)
     return {
         "false_alarms": Figure.of(100 * alarms),
-        "min_dcf_change": Figure.of(trials.costs(weights) - usual_cost, 3),
+        "min_dcf_change": Figure.of(least_costs(*trials.curves(weights)) - usual_cost, 3),
     }
 
 

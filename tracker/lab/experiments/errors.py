@@ -67,18 +67,18 @@ class Detection:
     def eer(self) -> float:
         return float(_equal_errors(*self.curves())[0])
 
-    def costs(self, weights: Doubles) -> Doubles:
-        """minDCF, under each row of weights."""
-        misses, false_alarms = self.curves(weights)
-        least: Doubles = (misses + FALSE_ALARM_COST * false_alarms).min(axis=1)
-        return least
-
     def figures(self) -> dict[str, Figure]:
-        weights = resampled(self.speakers)
+        curves = self.curves(resampled(self.speakers))
         return {
-            "eer": Figure.of(_equal_errors(*self.curves(weights))),
-            "min_dcf": Figure.of(self.costs(weights), 3),
+            "eer": Figure.of(_equal_errors(*curves)),
+            "min_dcf": Figure.of(least_costs(*curves), 3),
         }
+
+
+def least_costs(misses: Doubles, false_alarms: Doubles) -> Doubles:
+    """minDCF."""
+    least: Doubles = (misses + FALSE_ALARM_COST * false_alarms).min(axis=1)
+    return least
 
 
 def _equal_errors(misses: Doubles, false_alarms: Doubles) -> Doubles:
