@@ -128,5 +128,17 @@ def deaf(server, path):
     return opened(server, path, sock=socket_to(server, 4096), max_queue=1, close_timeout=0)
 
 
+def metric(server, name):
+    text = server.http.get(f"{server.page}/metrics").text
+    return float(text.split(f"\ntracker_{name} ")[1].split()[0])
+
+
+def enrol_and_settle(server, clips):
+    """Watchers hear of enrolments a moment late. One that connects after this hears of none."""
+    for name, clip in clips.items():
+        server.enroll(name, clip)
+    assert eventually(lambda: metric(server, "speakers") == len(clips))
+
+
 def running(server):
     return server.http.get("/streams").json()["streams"]

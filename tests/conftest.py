@@ -11,6 +11,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pytest
 import services
+from calls import enrol_and_settle
 from hypothesis import settings as hypothesis_settings
 from services import missing
 
@@ -101,8 +102,7 @@ def lines(talk):
 @pytest.fixture(scope="module")
 def server():
     with serving("--engine", "builtin") as client:
-        for name, samples in scene.enrolments().items():
-            client.enroll(name, samples)
+        enrol_and_settle(client, scene.enrolments())
         yield client
 
 

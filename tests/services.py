@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 import psycopg
 import pytest
+import valkey
 
 from tracker.lab.harness import serving
 
@@ -111,6 +112,10 @@ class Valkey(Service):
 
     def new_bus(self):
         return f"valkey://127.0.0.1:{self.port}/{next(self._numbers)}"
+
+    def channels(self, pattern):
+        with valkey.Valkey("127.0.0.1", self.port) as client:
+            return client.pubsub_channels(pattern)
 
 
 class Mosquitto(Service):

@@ -10,7 +10,7 @@ import jsonschema
 import numpy as np
 import openapi_spec_validator
 import pytest
-from calls import STOP, TRACKER, eventually, exchange, opened, run, running, until
+from calls import STOP, TRACKER, eventually, exchange, metric, opened, run, running, until
 from conftest import ROOT
 
 from tracker import TrackerError
@@ -56,7 +56,7 @@ def test_both_clients_give_what_the_wire_does(server, talk):
             watcher = client.events(stream="both")
             first = asyncio.ensure_future(anext(watcher))
             assert await client.speakers() == server.api.speakers()
-            await asyncio.sleep(0.5)
+            assert await asyncio.to_thread(eventually, lambda: metric(server, "watchers"))
             own = [event async for event in client.stream(pieces(), name="both")]
             seen = [await first]
             while seen[-1].event.type != "end":
@@ -146,9 +146,7 @@ def test_the_examples_run(home):
         )
         with subprocess.Popen(watch, stdout=subprocess.PIPE, **given) as watcher:
             try:
-                assert eventually(
-                    lambda: "watchers 1" in server.http.get(f"{server.page}/metrics").text
-                )
+                assert eventually(lambda: metric(server, "watchers") == 1)
                 printed = subprocess.check_output(
                     [*remote, "Amber", "amber.wav", "line.wav"], **given
                 )

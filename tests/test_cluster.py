@@ -1,10 +1,10 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import pytest
-from calls import STOP, drain, eventually, exchange, feed, opened, run, until
+from calls import STOP, drain, eventually, exchange, feed, metric, opened, run, until
 from conftest import ROOT
 from services import Nginx, Postgres, Valkey, two_nodes
 
@@ -38,10 +38,12 @@ def pair(postgres, valkey):
         yield nodes
 
 
-def metric(node, name):
-    return float(
-        node.http.get(f"{node.page}/metrics").text.split(f"\ntracker_{name} ")[1].split()[0]
-    )
+@contextmanager
+def watching(node, valkey, query):
+    """A node subscribes to the others' events only once it has a watcher."""
+    with opened(node, f"events?{query}") as watcher:
+        assert eventually(lambda: valkey.channels("*:events"))
+        yield watcher
 
 
 class Talker:
@@ -69,9 +71,9 @@ def test_a_change_on_one_node_reaches_the_others_streams_and_watchers(pair):
         assert talker.names() == set()
 
 
-def test_any_node_shows_every_stream_and_names_its_strangers(pair):
+def test_any_node_shows_every_stream_and_names_its_strangers(pair, valkey):
     one, other = pair
-    with opened(other, "events?frames=true") as watcher, opened(one, "stream?name=李") as link:
+    with watching(other, valkey, "frames=true") as watcher, opened(one, "stream?name=李") as link:
         talker, events = Talker(link), []
         assert talker.names() == set()
         (stream,) = other.api.streams()
@@ -89,7 +91,7 @@ def test_any_node_shows_every_stream_and_names_its_strangers(pair):
     assert (kinds[0], kinds.count("decision"), "frames" in kinds) == ("ready", 56, True)
 
 
-def test_killing_a_node_loses_no_enrolment_and_disturbs_no_stream_on_the_other(pair):
+def test_killing_a_node_loses_no_enrolment_and_disturbs_no_stream_on_the_other(pair, valkey):
     doomed, survivor = pair
     acknowledged = [doomed.enroll("Amber", AMBER).id]
 
@@ -101,7 +103,7 @@ def test_killing_a_node_loses_no_enrolment_and_disturbs_no_stream_on_the_other(p
                 )
 
     with (
-        opened(survivor, "events?stream=doomed") as watcher,
+        watching(survivor, valkey, "stream=doomed") as watcher,
         opened(survivor, "stream?mode=file") as link,
         opened(doomed, "stream?name=doomed") as other,
         ThreadPoolExecutor() as pool,

@@ -12,6 +12,7 @@ from calls import (
     begun,
     deaf,
     drain,
+    enrol_and_settle,
     eventually,
     exchange,
     feed,
@@ -148,7 +149,7 @@ def test_changes_take_effect_on_a_running_stream():
 def test_sigterm_flushes_and_closes_in_order(tmp_path):
     clip = scene.enrolments()["Amber"]
     with serving("--engine", "builtin", "--data", str(tmp_path)) as server, ExitStack() as stack:
-        server.enroll("Amber", clip)
+        enrol_and_settle(server, {"Amber": clip})
         watcher, link = (stack.enter_context(opened(server, p)) for p in ("events", "stream"))
         feed(link, clip)
         server.process.terminate()
