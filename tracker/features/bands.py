@@ -30,18 +30,21 @@ def band_power(samples: Floats) -> Floats:
     count = max(0, (len(samples) - OVERLAP) // FRAME_SAMPLES)
     layout = (count, FRAME_LENGTH), (FRAME_SAMPLES * samples.itemsize, samples.itemsize)
     raw, frames = as_strided(samples, *layout), as_strided(emphasised, *layout)
-    power = np.empty((count, BANDS), np.float32)
-    for at in range(0, count, _BLOCK_FRAMES):
-        block = slice(at, at + _BLOCK_FRAMES)
-        offset = raw[block].sum(axis=1, keepdims=True) * ((1 - PRE_EMPHASIS) / FRAME_LENGTH)
-        spectrum = np.fft.rfft((frames[block] - offset) * _POVEY, FFT_SIZE)
-        power[block] = (spectrum.real**2 + spectrum.imag**2) @ FILTERS
+    offset = raw.sum(axis=1, keepdims=True) * ((1 - PRE_EMPHASIS) / FRAME_LENGTH)
+    spectrum = np.fft.rfft((frames - offset) * _POVEY, FFT_SIZE)
+    power: Floats = (spectrum.real**2 + spectrum.imag**2) @ FILTERS
     return power
 
 
 def clip_power(samples: Floats) -> Floats:
     """One frame for each whole 10 ms of a clip, ending where that 10 ms ends."""
-    return band_power(np.concatenate([samples[:1].repeat(OVERLAP), samples], dtype=np.float32))
+    power = np.empty((len(samples) // FRAME_SAMPLES, BANDS), np.float32)
+    for at in range(0, len(power), _BLOCK_FRAMES):  # so that a long clip is never copied whole
+        start = at * FRAME_SAMPLES
+        context = samples[start - OVERLAP : start] if at else samples[:1].repeat(OVERLAP)
+        block = samples[start : start + _BLOCK_FRAMES * FRAME_SAMPLES]
+        power[at : at + _BLOCK_FRAMES] = band_power(np.concatenate([context, block], dtype="f4"))
+    return power
 
 
 def log_bands(power: Floats) -> Floats:
