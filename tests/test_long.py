@@ -32,8 +32,8 @@ def test_mllr_recovers_an_affine_map_even_for_components_not_heard():
 
 
 def test_tokens_and_classes():
-    words = [Word("is", ("IH", "Z"), 10, 26), Word("xq", (), 40, 50), Word("a", ("AH",), 60, 62)]
-    words.append(Word("bee", ("B", "IY"), 90, 500))
+    words = [Word(("IH", "Z"), 10, 26), Word((), 40, 50), Word(("AH",), 60, 62)]
+    words.append(Word(("B", "IY"), 90, 500))
     transcript = Transcript.of("", samples.line("amber", 0)[:RATE], lambda _: words)
     assert transcript.phone_strings([3]) == {"IH Z AH": 1, "Z AH B": 1, "AH B IY": 1}
     assert transcript.word_pairs() == {"AH B IY": 1}

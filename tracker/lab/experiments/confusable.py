@@ -76,14 +76,14 @@ def _changes(trials: Detection, threshold: float, usual_cost: float) -> dict[str
 
 
 def run(engine: Engine, material: Material, progress: Progress) -> Report:
-    first, conditions = across_sessions(material)
+    first, last = across_sessions(material)
     voiceprints, clips = Voiceprints(engine), {n: without_pauses(s)[:ENROLMENT] for n, s in first}
     entries = [
         voiceprints.enrol(c) for c in progress.track(clips.values(), description="Enrolling")
     ]
     tests = [
         (at, speech[start:][:TEST])
-        for at, speech in enumerate(without_pauses(own) for _, own in conditions["clean"])
+        for at, speech in enumerate(without_pauses(own) for _, own in last)
         for start in range(0, max(1, len(speech) - TEST + 1), TEST)[: material.repeats(TESTS_EACH)]
     ]
     shown = (speech for _, speech in progress.track(tests, description="Scoring every pair"))

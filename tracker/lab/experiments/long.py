@@ -9,23 +9,34 @@ from tracker.lab.experiments.report import Report
 from tracker.lab.experiments.sessions import across_sessions
 from tracker.lab.long.panel import Panel, same_speaker
 from tracker.lab.long.recogniser import Recogniser
+from tracker.lab.long.recordings import Named, far_away
 from tracker.lab.long.transcript import transcripts
 from tracker.tracking.engine import Engine
 
 
+def _conditions(clean: Named, material: Material) -> dict[str, Named]:
+    rng, conditions = np.random.default_rng(0), {"clean": clean}
+    if noises := [noise for own in material.noises.values() for noise in own]:
+        conditions["room and noise"] = [
+            (name, far_away(speech, noises[at % len(noises)], rng))
+            for at, (name, speech) in enumerate(clean)
+        ]
+    return conditions
+
+
 def run(recogniser: str, engine: Engine, material: Material, progress: Progress) -> Report:
-    first, conditions = across_sessions(material)
+    first, last = across_sessions(material)
+    conditions = _conditions(last, material)
     panel, transcribe = Panel(engine), Recogniser(recogniser)
-    report, enrolments = Report(), transcripts(first, transcribe, progress)
-    curves: dict[str, dict[str, Detection]] = {}
-    for condition, recordings in conditions.items():
-        tests = transcripts(recordings, transcribe, progress)
-        same = same_speaker(enrolments, tests).ravel()
-        talkers = np.repeat([name for name, _ in recordings], len(enrolments)).tolist()
-        for system, scores in panel.scores(enrolments, tests).items():
-            curves.setdefault(condition, {})[system] = own = Detection(
-                scores.ravel(), same, talkers
-            )
-            report.figures.setdefault(system, {})[condition] = own.figures()
+    enrolments = transcripts(first, transcribe, progress)
+    tests = transcripts([test for own in conditions.values() for test in own], transcribe, progress)
+    same = same_speaker(enrolments, tests[: len(last)]).ravel()
+    talkers = np.repeat([name for name, _ in last], len(first)).tolist()
+    report = Report()
+    curves: dict[str, dict[str, Detection]] = {condition: {} for condition in conditions}
+    for system, scores in panel.scores(enrolments, tests).items():
+        for condition, own in zip(conditions, scores.reshape(len(conditions), -1), strict=True):
+            curves[condition][system] = detection = Detection(own, same, talkers)
+            report.figures.setdefault(system, {})[condition] = detection.figures()
     report.draw_curves(curves)
     return report

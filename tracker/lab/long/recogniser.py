@@ -47,8 +47,7 @@ class Recogniser:
             letters = self._model(**inputs).logits[0].argmax(-1)
         return [
             Word(
-                text := found["word"].lower(),
-                self._phones.get(text, ()),
+                self._phones.get(found["word"].lower(), ()),
                 first_frame + self._stride * int(found["start_offset"]),
                 first_frame + self._stride * int(found["end_offset"]),
             )

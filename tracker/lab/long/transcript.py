@@ -19,7 +19,6 @@ LAST_PHONE_FRAMES = 4  # the recogniser marks a word's last letter as it begins
 
 
 class Word(NamedTuple):
-    text: str
     phones: tuple[str, ...]  # none, if the dictionary lacks it
     start: int  # frames
     end: int
