@@ -21,7 +21,6 @@ import numpy as np
 import psutil
 
 from tracker import Tracker
-from tracker.assets import MODELS
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_wav
 from tracker.features.speech import SpeechDetector
@@ -49,7 +48,7 @@ def store(folder, size):
     with opened(data := folder / str(size)) as tracker:
         for name, clip in scene.enrolments().items():
             tracker.enroll(name, (clip, RATE))
-        detector = SpeechDetector.load(MODELS / "speech.npz")
+        detector = SpeechDetector.load()
         clip = assess(samples.line("coral", 0), tracker.registry.roster, detector)
         heard = Heard.unpacked(clip.voiceprint)
         for index in range(size - 3):

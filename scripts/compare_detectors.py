@@ -14,7 +14,6 @@ import earshot
 import numpy as np
 import webrtcvad
 
-from tracker.assets import MODELS
 from tracker.audio import simulate
 from tracker.audio.pcm import to_pcm
 from tracker.features.bands import clip_power
@@ -26,7 +25,7 @@ from tracker.tracking.activity import Window
 from tracker.units import HOP_FRAMES, HOP_SAMPLES, RATE, WINDOW_FRAMES
 
 silero_model = session(Path(sys.argv[1]).read_bytes())
-detector = SpeechDetector.load(MODELS / "speech.npz")
+detector = SpeechDetector.load()
 
 
 def pieces(samples, size):

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from tracker.assets import MODELS
 from tracker.audio import samples, simulate
-from tracker.features.bands import FLOOR, band_power, clip_power, log_bands
+from tracker.features.bands import FLOOR, OVERLAP, band_power, clip_power, log_bands
 from tracker.features.cepstra import CEPSTRA, cepstra
 from tracker.features.clip import find_speech
 from tracker.features.speech import SpeechDetector
@@ -17,7 +16,7 @@ from tracker.lab.corpus import voiced
 from tracker.units import RATE
 
 LINE = samples.line("indigo", 1)
-detector = SpeechDetector.load(MODELS / "speech.npz")
+detector = SpeechDetector.load()
 
 
 def test_bands_match_kaldi():
@@ -42,6 +41,12 @@ def test_cepstra_match_librosa():
     expected = librosa.feature.mfcc(S=np.log(mels / mels.mean() + FLOOR), n_mfcc=CEPSTRA + 1)[1:].T
     error = cepstra(log_bands(band_power(LINE))) - expected
     assert error.std() < 0.04 * expected.std()
+
+
+def test_a_long_clip_has_no_seams():
+    clip = np.resize(LINE, 200_123)
+    at_once = band_power(np.r_[clip[:1].repeat(OVERLAP), clip])
+    np.testing.assert_allclose(clip_power(clip), at_once, rtol=1e-5)
 
 
 def test_gain_changes_nothing():

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from tracker.assets import MODELS
 from tracker.audio import samples, simulate
 from tracker.features.bands import clip_power
 from tracker.features.speech import SpeechDetector
@@ -20,7 +19,7 @@ def placed(speech, tilt_db, seed=0):
 
 
 def changes(audio):
-    power, detector = clip_power(audio), SpeechDetector.load(MODELS / "speech.npz")
+    power, detector = clip_power(audio), SpeechDetector.load()
     surroundings = Surroundings()
     return [
         end / FRAME_RATE

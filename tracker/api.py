@@ -52,7 +52,7 @@ class Tracker:
         self._limits, self._prepare = limits, prepare
         folder = Path(models or settings.models_folder())
         self.engine, self.notice = load_engine(engine, folder, model_url)
-        self._detector = SpeechDetector.load(MODELS / "speech.npz")
+        self._detector = SpeechDetector.load()
         calibration = Calibration.load(MODELS / f"{self.engine.name}.json")
         nobody = Roster(self.engine, calibration, false_accepts, names={}, entries={})
         self.registry = Registry(self.store, nobody, self._detector)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tracker.assets import MODELS
 from tracker.features.bands import BANDS, log_bands
 from tracker.units import WINDOW_FRAMES, Floats
 
@@ -37,7 +38,7 @@ class SpeechDetector:
         self._weights = weights
 
     @classmethod
-    def load(cls, path: Path) -> "SpeechDetector":
+    def load(cls, path: Path = MODELS / "speech.npz") -> "SpeechDetector":
         with np.load(path) as arrays:
             return cls(list(arrays.values()))
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from tracker.assets import MODELS
 from tracker.errors import TrackerError
 from tracker.features.speech import SpeechDetector
 from tracker.lab.long.panel import FUSION, Panel
@@ -18,11 +17,9 @@ from tracker.units import RATE, Floats
 SHORTEST_S, LONGEST_S, FEWEST_WORDS = 10, 300, 15
 
 
-def _recording(path: Path, channel: int | None) -> Floats:
+def _recording(path: Path, channel: int | None, detector: SpeechDetector) -> Floats:
     try:
-        samples = one_voice(
-            path, LIMITS.clip_s, channel, SpeechDetector.load(MODELS / "speech.npz")
-        )
+        samples = one_voice(path, LIMITS.clip_s, channel, detector)
     except TrackerError as error:
         raise TrackerError(error.code, f"{path}: {error.detail}") from None
     if len(samples) < SHORTEST_S * RATE:
@@ -48,7 +45,8 @@ def compared(
     paths: Sequence[Path], channel: int | None, engine: Engine, recogniser: str
 ) -> tuple[dict[str, float], float]:
     """Each system's score, and the fused likelihood ratio. The first of the two is enrolled."""
-    recordings = [(path, _recording(path, channel)) for path in paths]
+    detector = SpeechDetector.load()
+    recordings = [(path, _recording(path, channel, detector)) for path in paths]
     transcribe = Recogniser(recogniser)
     first, second = (_transcript(*recording, transcribe) for recording in recordings)
     scores = {name: own.item() for name, own in Panel(engine).scores([first], [second]).items()}

@@ -16,7 +16,7 @@ from tracker.units import Doubles, Floats
 
 class Voiceprints:
     def __init__(self, engine: Engine) -> None:
-        self.engine, self._detector = engine, SpeechDetector.load(MODELS / "speech.npz")
+        self.engine, self._detector = engine, SpeechDetector.load()
         self._calibration = Calibration.load(MODELS / f"{engine.name}.json")
 
     def pieces(self, samples: Floats) -> list[Piece]:
