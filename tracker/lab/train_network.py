@@ -1,5 +1,7 @@
 """Fits our own small voiceprint network. This alone needs torch."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from rich.progress import Progress
@@ -8,6 +10,7 @@ from torch.nn import functional
 
 from tracker.lab.corpus import Corpus
 from tracker.lab.crops import Crops
+from tracker.machine import cores
 from tracker.neural.ear import LEVEL
 from tracker.neural.embedder import SIZE, Parts
 from tracker.neural.graph import Graph
@@ -38,6 +41,17 @@ def _gain_and_offset(norm: nn.BatchNorm1d | nn.BatchNorm2d) -> tuple[Floats, Flo
     return gain, _values(norm.bias) - gain * mean
 
 
+def _convolved(conv: nn.Conv2d, x: Tensor) -> Tensor:
+    """A kernel that spans all the bands is a matrix product, which a CPU does twice as quickly."""
+    (times, bands), (*_, frames, width) = conv.kernel_size, x.shape
+    if bands < width:
+        return cast(Tensor, conv(x))
+    rows = functional.pad(x.permute(0, 2, 3, 1).flatten(2), (0, 0, times // 2, times // 2))
+    patches = torch.cat([rows[:, at : at + frames] for at in range(times)], dim=2)
+    product = functional.linear(patches, conv.weight.permute(0, 2, 3, 1).flatten(1))
+    return product[:, :, None].permute(0, 3, 1, 2)
+
+
 class Learner:
     """A layer that keeps its width is added to its input."""
 
@@ -56,9 +70,11 @@ class Learner:
     def embed(self, logs: Tensor) -> Tensor:
         x = (logs - LEVEL)[:, None]
         for conv, norm, _ in self._layers:
-            y = norm(conv(x)).relu()
+            y = norm(_convolved(conv, x)).relu_()
             x = x + y if conv.in_channels == conv.out_channels else y
-        variance, mean = torch.var_mean(x[..., 0], dim=2)
+        frames = x[..., 0].transpose(1, 2)
+        mean = frames.mean(dim=1)  # torch.var_mean would take a tenth of all the time
+        variance = (frames - mean[:, None]).square().sum(dim=1) / (frames.shape[1] - 1)
         x = torch.cat([mean, (variance + VARIANCE_FLOOR).sqrt()], dim=1)
         for layer in self._top:
             x = layer(x)
@@ -82,6 +98,7 @@ class Learner:
 def train_network(corpus: Corpus, updates: int, progress: Progress) -> Parts:
     """By softmax over the speakers, with an additive margin. A GPU only makes it quicker."""
     torch.manual_seed(0)
+    torch.set_num_threads(cores())  # the command keeps BLAS to one, and torch would follow
     device = "cuda" if torch.cuda.is_available() else "cpu"
     crops, learner = Crops(corpus, device, progress), Learner(device)
     speakers = nn.Parameter(0.05 * torch.randn(crops.speakers, SIZE, device=device))

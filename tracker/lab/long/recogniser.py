@@ -10,6 +10,7 @@ import transformers
 
 from tracker.errors import TrackerError
 from tracker.lab.long.transcript import Word
+from tracker.machine import cores
 from tracker.units import FRAME_RATE, FRAME_SAMPLES, RATE, Floats
 
 PIECE = 15 * RATE  # attention's cost grows with the square of a length
@@ -24,6 +25,7 @@ def _pronunciations() -> dict[str, tuple[str, ...]]:
 class Recogniser:
     def __init__(self, model: str) -> None:
         """An English CTC model: its name on Hugging Face, or a folder."""
+        torch.set_num_threads(cores())  # the command keeps BLAS to one, and torch would follow
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
