@@ -95,9 +95,10 @@ def test_the_image_needs_none_of_the_packages_that_it_drops(home, models, tmp_pa
     dropped = re.search(r"uninstall --yes (.*?)\n\n", DOCKERFILE, re.S)[1].replace("\\", "").split()
     for package in dropped:
         module = {"scikit-learn": "sklearn", "pillow": "PIL"}.get(package, package)
-        Path(f"{module}.py").write_text("raise ImportError('not in the image')")
+        Path(f"{module}.py").write_text(f"raise ModuleNotFoundError(name={module!r})")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))  # so the network is built anew
     assert "lines went to" in run("demo", "--fast", "--engine", "neural", "--models", models)
+    assert "This needs" in run("voices", "--measures", fails=True)
 
 
 @pytest.mark.parametrize("name", ["compose.yaml", "compose.cluster.yaml"])

@@ -52,6 +52,6 @@ def main() -> None:
     except (TrackerError, OSError) as error:
         sys.exit(f"Error: {error}")
     except ModuleNotFoundError as error:
-        if not (extra := EXTRAS.get(str(error.name).partition(".")[0])):
-            raise
-        sys.exit(f'Error: This needs {error.name}. In the clone, run: pip install ".[{extra}]"')
+        extra = EXTRAS.get(str(error.name).partition(".")[0])
+        wanted = f'".[{extra}]"' if extra else "."  # the container leaves out some of the usual
+        sys.exit(f"Error: This needs {error.name}. In the clone, run: pip install {wanted}")
