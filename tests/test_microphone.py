@@ -65,13 +65,10 @@ def test_enrol_and_listen_through_a_microphone(playing):
         (["--json"], '"speaker":"Amber"'),
         ([], r"\[#+\.*\] +-\d+ dB.*Amber"),
     ):
-        command, terminal = (
-            [*TRACKER, "listen", *options],
-            os.environ | {"TTY_COMPATIBLE": "1", "TERM": "xterm"},
-        )
-        with subprocess.Popen(
-            ["timeout", "20", *command], stdout=subprocess.PIPE, env=terminal, text=True
-        ) as listener:
+        # Without --foreground, timeout would pass on one Ctrl-C as two.
+        command = ["timeout", "--foreground", "60", *TRACKER, "listen", *options]
+        terminal = os.environ | {"TTY_COMPATIBLE": "1", "TERM": "xterm"}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=terminal, text=True) as listener:
             assert any(re.search(expected, line) for line in listener.stdout)
             listener.send_signal(signal.SIGINT)
             listener.communicate()
