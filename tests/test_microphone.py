@@ -66,7 +66,7 @@ def test_enrol_and_listen_through_a_microphone(playing):
         ([], r"\[#+\.*\] +-\d+ dB.*Amber"),
     ):
         # Without --foreground, timeout would pass on one Ctrl-C as two.
-        command = ["timeout", "--foreground", "60", *TRACKER, "listen", *options]
+        command = ["timeout", "--foreground", "20", *TRACKER, "listen", *options]
         terminal = os.environ | {"TTY_COMPATIBLE": "1", "TERM": "xterm"}
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=terminal, text=True) as listener:
             assert any(re.search(expected, line) for line in listener.stdout)
