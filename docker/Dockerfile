@@ -8,8 +8,8 @@ COPY models /source/models
 # Only training and evaluation use the packages that are taken out again.
 RUN python3 -m venv /opt/tracker \
     && /opt/tracker/bin/pip install --no-cache-dir "/source[cluster,mqtt]" \
-    && /opt/tracker/bin/pip uninstall --yes librosa numba llvmlite scikit-learn scipy matplotlib \
-        fonttools pillow pip setuptools
+    && /opt/tracker/bin/pip uninstall --yes scikit-learn scipy matplotlib fonttools pillow pip \
+        setuptools
 
 FROM ${BASE}
 COPY --from=build /opt/tracker /opt/tracker

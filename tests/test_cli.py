@@ -80,7 +80,7 @@ def test_bench_reports_capacity():
 
 @pytest.mark.parametrize(
     ("words", "unwanted"),
-    [(["--help"], {"numpy", "pydantic"}), (["track", "line.wav"], {"librosa", "scipy", "onnx"})],
+    [(["--help"], {"numpy", "pydantic"}), (["track", "line.wav"], {"scipy", "onnx"})],
 )
 def test_slow_imports_stay_off_the_way(words, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "tracker", *words]

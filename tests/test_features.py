@@ -1,12 +1,10 @@
 import kaldi_native_fbank
-import librosa
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
 from tracker.audio import samples, simulate
-from tracker.features.bands import FLOOR, OVERLAP, band_power, clip_power, log_bands
-from tracker.features.cepstra import CEPSTRA, cepstra
+from tracker.features.bands import OVERLAP, band_power, clip_power, log_bands
 from tracker.features.clip import find_speech
 from tracker.features.speech import SpeechDetector
 from tracker.features.tagger import high_energy
@@ -27,20 +25,6 @@ def test_bands_match_kaldi():
     kaldi.accept_waveform(RATE, audio.tolist())
     expected = np.array([kaldi.get_frame(at) for at in range(kaldi.num_frames_ready)])
     np.testing.assert_allclose(np.log(np.maximum(band_power(audio), 2**-23)), expected, atol=0.01)
-
-
-def test_cepstra_match_librosa():
-    """From the samples on. It keeps each frame's DC, and its triangles are straight in hertz."""
-    spectra = librosa.stft(
-        np.pad(librosa.effects.preemphasis(LINE, coef=0.97), 56),
-        n_fft=512, hop_length=160, win_length=400, window=np.hanning(400) ** 0.85, center=False,
-    )  # fmt: skip
-    mels = librosa.feature.melspectrogram(
-        S=np.abs(spectra) ** 2, sr=RATE, n_mels=80, fmin=20, htk=True, norm=None
-    )
-    expected = librosa.feature.mfcc(S=np.log(mels / mels.mean() + FLOOR), n_mfcc=CEPSTRA + 1)[1:].T
-    error = cepstra(log_bands(band_power(LINE))) - expected
-    assert error.std() < 0.04 * expected.std()
 
 
 def test_a_long_clip_has_no_seams():

@@ -1,4 +1,3 @@
-import librosa
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -45,7 +44,7 @@ def test_lpcc_finds_a_known_pole():
 
 @pytest.mark.parametrize("option", ["rasta", "centred"])
 def test_a_microphones_colour_is_taken_out(option):
-    coloured = librosa.effects.preemphasis(TAKE.samples, coef=0.6)
+    coloured = signal.lfilter([1, -0.6], 1, TAKE.samples).astype(np.float32)
 
     def gap(analyse):
         return np.abs(analyse(coloured) - analyse(TAKE.samples)).mean()

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from functools import cache
 
-import librosa
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, signal
@@ -30,7 +29,9 @@ def _spectra(samples: Floats) -> Floats:
 
 @cache
 def _filters(bands: int) -> Floats:
-    return librosa.filters.mel(sr=RATE, n_fft=FFT_SIZE, n_mels=bands, htk=True, norm=None).T
+    """(bins, bands): triangles that are straight in hertz, at even steps of HTK's mel scale."""
+    corners = sliding_window_view(np.geomspace(700, 700 + RATE / 2, bands + 2) - 700, 3)
+    return np.array([np.interp(HERTZ, own, [0, 1, 0]) for own in corners], np.float32).T
 
 
 def _predicted_cepstra(power: Floats, order: int) -> Floats:
@@ -71,7 +72,7 @@ class FrontEnd:
         if self.rasta:
             values = signal.lfilter(*_RASTA, values - values.mean(axis=0), axis=0)
         if self.deltas:
-            slopes = librosa.feature.delta(values, width=5, axis=0, mode="nearest")
+            slopes = signal.savgol_filter(values, 5, 1, deriv=1, axis=0, mode="nearest")
             values = np.concatenate([values, slopes], axis=1)
         if self.centred:
             values = values - values.mean(axis=0)

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-import librosa
 import numpy as np
-from scipy import signal
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, signal
 
 from tracker.tracking.activity import runs
 from tracker.units import FRAME_SAMPLES, RATE, Doubles, Floats
 
 LOWEST_HZ, HIGHEST_HZ = 70, 500
 FRAME = 640
+DIP = 0.2  # of the mean difference at shorter lags, below which a lag is taken as the period
 PERIODIC = 0.5  # the correlation of a voiced frame with itself, one period on
 AUDIBLE = 0.06  # of the loudest frame's amplitude
 ALIKE = 0.7  # the correlation of a cycle with the next, below which neither is trusted
@@ -18,14 +19,32 @@ CYCLE_SEARCH = 0.2  # how far one period may be from the pitch track's
 BREAK = np.full(2, np.nan)
 
 
+def _to_summit(before: Doubles, top: Doubles, after: Doubles) -> Doubles:
+    """How far the top of the parabola through three values is from the middle one."""
+    shift: Doubles = np.clip((after - before) / (2 * (2 * top - before - after) + 1e-12), -1, 1)
+    return shift
+
+
+def yin(samples: Floats) -> Doubles:
+    """Hertz for each 10 ms: the shortest lag at which a frame differs little from itself."""
+    shortest, lags = RATE // HIGHEST_HZ, np.arange(1, RATE // LOWEST_HZ + 2)
+    frames = sliding_window_view(np.pad(samples, FRAME // 2), FRAME)[::FRAME_SAMPLES]
+    products = fft.irfft(np.abs(fft.rfft(frames, 2 * FRAME)) ** 2)
+    passed = np.cumsum(frames[:, : len(lags)] ** 2, axis=1)
+    differences = 2 * (products[:, :1] - products[:, lags]) - passed
+    relative = (differences * lags / (differences.cumsum(axis=1) + 1e-30))[:, shortest - 2 :]
+    inner = relative[:, 1:-1]
+    dips = (inner < DIP) & (inner <= relative[:, 2:])
+    first = np.where(dips.any(axis=1), dips.argmax(axis=1), inner.argmin(axis=1))
+    around = np.take_along_axis(relative, first[:, None] + np.arange(3), axis=1)
+    hertz: Doubles = RATE / (shortest + first + _to_summit(*-around.T))
+    return hertz
+
+
 def pitch_track(samples: Floats) -> Doubles:
-    """Hertz for each 10 ms, by YIN, and NaN where there is no voicing."""
-    hertz = librosa.yin(
-        samples, fmin=LOWEST_HZ, fmax=HIGHEST_HZ, sr=RATE, frame_length=FRAME,
-        hop_length=FRAME_SAMPLES, trough_threshold=0.2,
-    )  # fmt: skip
-    padded = np.pad(samples, FRAME)
-    frames = np.lib.stride_tricks.sliding_window_view(padded, FRAME // 2)
+    """Hertz for each 10 ms, and NaN where there is no voicing."""
+    hertz = yin(samples)
+    frames = sliding_window_view(np.pad(samples, FRAME), FRAME // 2)
     periods = np.round(RATE / hertz).astype(int)
     starts = FRAME_SAMPLES * np.arange(len(hertz)) + FRAME - FRAME // 4 - periods // 2
     now, later = (signal.detrend(frames[at], type="constant") for at in (starts, starts + periods))
@@ -48,9 +67,8 @@ def _cycles(samples: Floats, track: Doubles, first: int, last: int) -> Iterator[
         norms = np.sqrt(np.convolve(ahead**2, np.ones(period), "valid") + 1e-12)
         match = np.correlate(ahead, cycle) / norms
         peak = 1 + int(match[1:-1].argmax())
-        before, top, after = match[peak - 1 : peak + 2]
-        between = np.clip((after - before) / (2 * (2 * top - before - after) + 1e-12), -1, 1)
-        repeats = top > ALIKE * np.linalg.norm(cycle)
+        between = _to_summit(*match[peak - 1 : peak + 2])
+        repeats = match[peak] > ALIKE * np.linalg.norm(cycle)
         yield np.where(repeats, [period - slack + peak + between, np.ptp(cycle)], BREAK)
         at += period - slack + peak
 

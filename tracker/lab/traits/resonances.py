@@ -1,6 +1,5 @@
 """The vocal tract, by the roots of linear prediction."""
 
-import librosa
 import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
@@ -12,8 +11,21 @@ FORMANT_POLES, EDGE_HZ = 10, 50
 HISTOGRAM_RATE, HISTOGRAM_POLES, BIN_HZ, STRONG = 8000, 14, 5, 0.88
 
 
+def predictors(frames: Doubles, poles: int) -> Doubles:
+    """(frames, 1 + poles): the denominator of each one's all-pole model, by Burg's method."""
+    polynomials = np.eye(1, 1 + poles).repeat(len(frames), axis=0)
+    forward = backward = frames
+    for order in range(1, 1 + poles):
+        forward, backward = forward[:, 1:], backward[:, :-1]
+        energy = np.vecdot(forward, forward) + np.vecdot(backward, backward) + 1e-30
+        reflection = (-2 * np.vecdot(forward, backward) / energy)[:, None]
+        polynomials[:, : order + 1] += reflection * polynomials[:, order::-1]
+        forward, backward = forward + reflection * backward, backward + reflection * forward
+    return polynomials
+
+
 def _roots(samples: Floats, chosen: Flags, rate: int, poles: int) -> NDArray[np.complex128]:
-    """(chosen frames, poles), by Burg's method."""
+    """(chosen frames, poles)"""
     # A gentler filter would leave a gap below the top, on which poles would be spent.
     played = signal.resample(samples.astype(float), len(samples) * rate // RATE)
     emphasised = signal.lfilter([1, -np.exp(-2 * np.pi * EDGE_HZ / rate)], 1, played)
@@ -22,7 +34,7 @@ def _roots(samples: Floats, chosen: Flags, rate: int, poles: int) -> NDArray[np.
     frames = frames[np.flatnonzero(chosen) * rate // FRAME_RATE + length // 2]
     frames = frames * signal.windows.gaussian(length, length / 10)
     companions = np.tile(np.eye(poles, k=-1), (len(frames), 1, 1))
-    companions[:, 0] = -librosa.lpc(frames, order=poles)[:, 1:]
+    companions[:, 0] = -predictors(frames, poles)[:, 1:]
     return np.asarray(np.linalg.eigvals(companions), complex)
 
 
