@@ -34,6 +34,7 @@ TWINS = {
     "video": encoded(LINE, "mp4", "aac", video="mpeg4"),
     "length zero": WAV[:4] + bytes(4) + WAV[8:40] + bytes(4) + WAV[44:],
     "length endless": WAV[:4] + b"\xff" * 4 + WAV[8:40] + b"\xff" * 4 + WAV[44:],
+    "title in Latin-1": WAV[:36] + b"LIST\x12\0\0\0INFOINAM\6\0\0\0Caf\xe9\0\0" + WAV[36:],
     "quiet": saved(1e-4 * LINE, subtype="FLOAT"),
     "offset": saved(0.5 * LINE + 0.4),
     "left silent": saved(np.c_[HISS, LINE]),

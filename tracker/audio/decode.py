@@ -93,7 +93,7 @@ def _of_file(file: File, whole_blocks: bool) -> Iterator[tuple[Floats, int]]:
     options = _OPTIONS if source.seekable() else _OPTIONS | {"ignore_length": "1"}
     block = BLOCK_SAMPLES if source.seekable() or whole_blocks else None
     try:
-        with av.open(source, "r", options=options, metadata_errors="ignore") as container:
+        with av.open(source, "r", options=options) as container:
             if not container.streams.audio:
                 raise TrackerError("bad_audio", "The file has no audio track.")
             to_float = av.AudioResampler(format="flt", frame_size=block)
