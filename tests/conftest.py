@@ -31,7 +31,12 @@ hypothesis_settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
-GIVEN = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("TRACKER_")}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def given():
+    """The user's settings, put out of the way. Not on import, or no worker would inherit them."""
+    return {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("TRACKER_")}
 
 
 def copy_from_wheel(folder):
@@ -45,11 +50,11 @@ def copy_from_wheel(folder):
 
 
 @pytest.fixture(scope="session")
-def models():
+def models(given):
     """A folder with the checkpoint, apart from the one that the product uses."""
-    folder = Path(GIVEN.get("TRACKER_MODELS") or ROOT / ".cache" / "test-models")
+    folder = Path(given.get("TRACKER_MODELS") or ROOT / ".cache" / "test-models")
     try:
-        checkpoint.fetch(folder, GIVEN.get("TRACKER_MODEL_URL", settings.MODEL_URL))
+        checkpoint.fetch(folder, given.get("TRACKER_MODEL_URL", settings.MODEL_URL))
     except TrackerError:
         try:
             copy_from_wheel(folder)
