@@ -31,6 +31,8 @@ def install(target: str) -> None:
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("tracker needs Python 3.11 or newer.")
+    # Only what gets imported is compiled. That must be kept, or every start would compile it again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if arguments[:1] == ["test"]:
         install(".[dev,cluster,mqtt]")
         side_by_side = ["-n", "3", "--dist", "loadfile"]  # much of their time is spent waiting
