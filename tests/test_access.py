@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import httpx
 import pytest
 import trustme
-from calls import TRACKER, answer_on, begun, drain, eventually, opened, problem, run
+from calls import TRACKER, answer_on, begun, drain, eventually, opened, problem, run, socket_to
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -21,8 +21,11 @@ def bearer(secret):
 
 
 def handshake(server, path, headers):
+    """The client takes Host from the address, and would send ours as a second one."""
+    others = dict(headers)
+    url = f"ws://{others.pop('Host', server.page.removeprefix('http://'))}/v1/{path}"
     try:
-        with opened(server, path, additional_headers=headers):
+        with connect(url, sock=socket_to(server), additional_headers=others):
             return 101
     except InvalidStatus as refusal:
         return refusal.response.status_code
