@@ -13,6 +13,7 @@ RUN python3 -m venv /opt/tracker \
 
 FROM ${BASE}
 COPY --from=build /opt/tracker /opt/tracker
+COPY docker/healthcheck.py /opt/
 RUN useradd --uid 10001 --no-create-home tracker \
     && install -d -o tracker -m 700 /data /models
 USER 10001
@@ -23,6 +24,6 @@ ENV PATH=/opt/tracker/bin:$PATH \
     XDG_CACHE_HOME=/models/cache
 VOLUME /data /models
 EXPOSE 8000
-HEALTHCHECK --start-period=120s CMD ["python3", "-c", "import os, urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:%s/v1/health' % os.getenv('TRACKER_PORT', 8000), timeout=5)"]
+HEALTHCHECK --start-period=120s CMD ["python3", "/opt/healthcheck.py"]
 ENTRYPOINT ["tracker"]
 CMD ["serve"]

@@ -12,22 +12,19 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
 import psutil
+from large_store import filled_store
 
 from tracker import Tracker
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_wav
-from tracker.features.speech import SpeechDetector
 from tracker.lab.bench import streams_per_core
 from tracker.lab.harness import serving
-from tracker.tracking.engine import Heard
-from tracker.tracking.enrolment import assess
 from tracker.units import RATE
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -40,22 +37,6 @@ talk, _ = scene.conversation()
 
 def opened(data):
     return Tracker(data, engine=arguments.engine, models=os.environ.get("TRACKER_MODELS"))
-
-
-def store(folder, size):
-    """The demo's three speakers, and others whose voiceprints are one voice's numbers shuffled."""
-    rng = np.random.default_rng(0)
-    with opened(data := folder / str(size)) as tracker:
-        for name, clip in scene.enrolments().items():
-            tracker.enroll(name, (clip, RATE))
-        detector = SpeechDetector.load()
-        clip = assess(samples.line("coral", 0), tracker.registry.roster, detector)
-        heard = Heard.unpacked(clip.voiceprint)
-        for index in range(size - 3):
-            voice = heard.voice * rng.uniform(0.1, 2, len(heard.voice)).astype("f")
-            filler = replace(clip, voiceprint=replace(heard, voice=voice).packed())
-            tracker.store.add_speaker(f"other {index}", [filler], tracker.registry.version)
-    return str(data)
 
 
 def seconds(action, *inputs, repeats=3):
@@ -149,11 +130,11 @@ def soak(data):
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    few = store(Path(scratch), 15)
+    few = filled_store(Path(scratch, "15"), 15, arguments.engine)
     if arguments.hours:
         soak(few)
     else:
         print(f"--help: {seconds(command, '--help'):.2f} s")
-        scale(few, store(Path(scratch), 1000))
+        scale(few, filled_store(Path(scratch, "1000"), 1000, arguments.engine))
         tracking(Path(scratch), few)
         clips(Path(scratch), few)

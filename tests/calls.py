@@ -79,13 +79,16 @@ def run(*words, fails=False, **options):
 
 
 @contextmanager
-def site(pages, promised=None):
-    """A web server of our own. With `promised`, it breaks off before that many bytes."""
+def site(pages):
+    """A web server of our own. A page is its bytes, or a function that answers the request."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             content = pages.get(self.path, b"")
-            self.send_response(200)
+            content(self) if callable(content) else self.answer(200, content)
+
+        def answer(self, status, content, promised=None):
+            self.send_response(status)
             self.send_header("Content-Length", promised or len(content))
             self.end_headers()
             self.wfile.write(content)

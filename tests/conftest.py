@@ -69,6 +69,11 @@ def corpus():
     return folder if folder.is_dir() else missing("the corpus in ../shared")
 
 
+@pytest.fixture(scope="session")
+def inputs(corpus):
+    return corpus.parent / "inputs"
+
+
 @pytest.fixture(scope="session", params=["builtin", "neural"])
 def engine(request):
     """Arguments for `Tracker`."""

@@ -74,12 +74,21 @@ class Clients:
         events, code = exchange(self.server, "name=good", [self.talk, STOP])
         assert (events[-1]["type"], code) == ("end", 1000)
 
-    def reset(self):
-        with opened(self.server, "stream") as link:
-            link.send(self.talk[:200_001])
-            link.recv()
+    def _vanish_after(self, query, message, unfinished=b""):
+        with opened(self.server, f"stream?{query}") as link:
+            link.send(message)
+            link.recv(), link.recv()
+            link.socket.sendall(unfinished)
             link.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             link.socket.shutdown(socket.SHUT_RDWR)
+
+    def reset(self):
+        self._vanish_after("", self.talk[:200_001])
+
+    def large_and_gone(self):
+        self._vanish_after("mode=file", large := (self.talk * 20)[: 16 << 20])
+        frame = b"\x82\xff" + struct.pack(">QI", len(large), 0) + large
+        self._vanish_after("mode=file", self.talk[:10_000], unfinished=frame[:-1])
 
     def garbled(self):
         for query, message in [("", "?"), ("encoding=pcm_f32le", self.talk), ("rate=1", STOP)]:
@@ -117,8 +126,8 @@ class Clients:
                     return count
 
         kinds = self.well_behaved, self.reset, self.garbled, self.idle, self.not_reading
-        with ThreadPoolExecutor(12) as pool:
-            visits = sum(pool.map(repeat, 2 * [*kinds, self.enrolling]))
+        with ThreadPoolExecutor(14) as pool:
+            visits = sum(pool.map(repeat, 2 * [*kinds, self.large_and_gone, self.enrolling]))
         assert eventually(lambda: not running(self.server))
         assert eventually(lambda: len(process.net_connections()) == 1)  # the listener
         return visits, process.memory_info().rss / 2**20, process.num_threads(), process.num_fds()

@@ -10,6 +10,8 @@ import pytest
 from calls import run
 from conftest import ROOT
 
+from tracker import __version__
+
 pytestmark = pytest.mark.usefixtures("home")
 NAME = "[red]Zoë O'Neil :smile:"
 
@@ -24,6 +26,10 @@ def test_enrol_identify_rename_remove():
     assert len(json.loads(run("speakers", "list", "--json"))["samples"]) == 2
     run("speakers", "remove", "Amber")
     assert "Nobody" in run("speakers", "list")
+
+
+def test_the_version_is_told():
+    assert run("--version") == f"tracker {__version__}\n"
 
 
 def test_a_data_folder_before_the_subcommand_is_not_ignored():

@@ -9,16 +9,18 @@ from contextlib import closing
 import httpx
 import psutil
 import pytest
-from calls import STOP, TRACKER, eventually, exchange, problem, run, site
+from calls import STOP, TRACKER, eventually, exchange, problem, run
 from conftest import ROOT, missing
 from stress import kill_while_enrolling
 
+from tracker import Tracker
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_pcm, to_wav
 from tracker.lab.harness import serving
 from tracker.neural import checkpoint
 from tracker.store import schema
 from tracker.store.database import FILE_NAME
+from tracker.units import RATE
 
 CORAL = samples.line("coral", 0)
 
@@ -52,7 +54,13 @@ def test_a_full_disk_gives_an_error_and_a_whole_store(tmp_path, talk):
             assert problem(answer) == (503, "store_failed")
         assert server.http.get("/speakers").json()["speakers"] == [amber.model_dump()]
         assert "Amber" in {getattr(e, "speaker", None) for e in server.stream(talk, live=False)}
+        server.process.rlimit(psutil.RLIMIT_FSIZE, (0, -1))
+        exchange(server, "", [to_pcm(talk), STOP])  # its turns cannot be written yet
+        assert [server.http.get(path).status_code for path in ("/turns", "/turns/export")] == [
+            200
+        ] * 2
         server.process.rlimit(psutil.RLIMIT_FSIZE, (-1, -1))
+        assert server.api.turns().turns
         server.enroll("X", CORAL)
     assert query(tmp_path, "PRAGMA integrity_check") == [("ok",)]
 
@@ -81,6 +89,28 @@ def test_a_deleted_speakers_bytes_are_in_no_file(tmp_path):
         assert not any(traces_left())
 
 
+@pytest.mark.parametrize("action", ["remove", "rename"])
+def test_a_name_in_a_pages_unused_space_is_erased_too(tmp_path, action):
+    """SQLite leaves such copies now and then, when it rearranges a page."""
+    with Tracker(tmp_path, engine="builtin") as tracker:
+        speaker, other = (tracker.enroll(name, (CORAL, RATE)) for name in ("Vermilion", "Other"))
+        [(size,)], content = (
+            query(tmp_path, "PRAGMA page_size"),
+            bytearray((tmp_path / FILE_NAME).read_bytes()),
+        )
+        for (page,) in query(
+            tmp_path, "SELECT rootpage FROM sqlite_master WHERE tbl_name = 'speakers'"
+        ):
+            content[page * size - size // 2 : page * size - size // 2 + 9] = b"vermilion"
+        (tmp_path / FILE_NAME).write_bytes(content)
+    with Tracker(tmp_path, engine="builtin") as tracker:
+        tracker.remove(speaker.id) if action == "remove" else tracker.rename(speaker.id, "Red")
+        assert b"vermilion" not in (tmp_path / FILE_NAME).read_bytes().lower()
+        assert tracker.speaker(other.id) == other
+        tracker.remove(other.id)
+    assert len(query(tmp_path, "SELECT id FROM samples")) == (action == "rename")
+
+
 def test_only_the_owner_can_read_the_store(tmp_path):
     with on(data := tmp_path / "data") as server:
         server.enroll("Coral", CORAL)
@@ -107,19 +137,6 @@ def test_a_newer_store_is_refused_untouched(tmp_path):
     before = path.read_bytes()
     assert "newer version" in run("serve", "--port", 0, "--data", tmp_path, fails=True)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
-
-
-@pytest.mark.parametrize("fault", ["interrupted", "corrupt"])
-def test_a_bad_download_is_never_used(models, tmp_path, fault):
-    content = (models / checkpoint.FILE_NAME).read_bytes()
-    served = content[:-1000] if fault == "interrupted" else content[:-1] + b"?"
-    with (
-        site({"/model": served}, promised=len(content)) as hub,
-        serving("--models", str(tmp_path), "--model-url", f"{hub}/model") as server,
-    ):
-        health = server.http.get("/health").json()
-    assert (health["engine"], list(tmp_path.iterdir())) == ("builtin", [])
-    assert ("SHA-256" if fault == "corrupt" else "could not be downloaded") in health["notice"]
 
 
 def test_a_checkpoint_is_not_unpickled_before_its_checksum_holds(tmp_path):

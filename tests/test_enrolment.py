@@ -1,14 +1,22 @@
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pytest
+from scipy.signal import fftconvolve
 
 from tracker import Tracker, TrackerError
 from tracker.audio import samples, scene, simulate
+from tracker.audio.decode import decode
+from tracker.audio.pcm import to_wav
+from tracker.lab.enrolment_trials import two_voices
 from tracker.store.database import FILE_NAME
 from tracker.units import RATE
 
 AMBER, INDIGO = samples.line("amber", 0), samples.line("indigo", 0)
+SLATE = samples.line("slate", 0)
 HISS = np.random.default_rng(0).standard_normal(len(AMBER), np.float32)
 
 
@@ -31,9 +39,8 @@ def builtin(place):
         (np.clip(8 * AMBER, -1, 1), {"clipping"}),
         (simulate.mixed(AMBER, HISS, -5), {"noisy"}),
         (simulate.narrowed(AMBER), {"narrow_band"}),
-        (np.r_[AMBER[: 4 * RATE], INDIGO[: 4 * RATE]], {"second_voice"}),
     ],
-    ids=["clean", "5 dB", "short", "clipped", "noisy", "narrow", "two voices"],
+    ids=["clean", "5 dB", "short", "clipped", "noisy", "narrow"],
 )
 def test_advice(tracker, audio, expected):
     assert codes(tracker.enroll("Amber", (audio, RATE))) == expected
@@ -68,12 +75,75 @@ def test_more_clips_help_and_settle_advice(tracker):
     assert tracker.identify(test).score > before
 
 
-def test_a_clip_of_somebody_else_takes_force(models, tmp_path):
-    with Tracker(tmp_path, engine="neural", models=models) as tracker:
-        amber = tracker.enroll("Amber", (AMBER, RATE))
+@pytest.mark.parametrize("kind", ["in turn", "alternating", "overlapping"])
+def test_a_clip_of_two_people_takes_force(tracker, tmp_path, kind):
+    parts = (0.1 * one[: 3 * RATE] / one.std() for one in (AMBER, INDIGO))
+    (path := tmp_path / "both.wav").write_bytes(
+        to_wav(two_voices(*parts, kind, np.random.default_rng(0)))
+    )
+    with pytest.raises(TrackerError, match=r"both\.wav.*two people") as refusal:
+        tracker.enroll("Both", path)
+    assert (refusal.value.code, tracker.speakers()) == ("second_voice", [])
+    assert "second_voice" in codes(tracker.enroll("Both", path, force=True))
+
+
+def test_files_of_two_people_take_force(server, tmp_path):
+    for name, clip in (("first.wav", SLATE), ("second.wav", INDIGO)):
+        (tmp_path / name).write_bytes(to_wav(clip))
+    files = sorted(tmp_path.iterdir())
+    with pytest.raises(TrackerError, match=r"Clip 2, second\.wav.*somebody else") as refusal:
+        server.api.enroll("Both", *files)
+    assert refusal.value.code == "different_voice"
+    assert len(server.api.enroll("Both", *files, force=True).samples) == 2
+
+
+def test_a_clip_of_somebody_else_takes_force(tracker):
+    amber = tracker.enroll("Amber", (AMBER, RATE))
+    for voice in samples.VOICES[1:]:
         with pytest.raises(TrackerError, match="somebody else"):
-            tracker.add_samples(amber.id, (INDIGO, RATE))
-        assert len(tracker.add_samples(amber.id, (INDIGO, RATE), force=True).samples) == 2
+            tracker.add_samples(amber.id, (samples.line(voice, 0), RATE))
+    assert len(tracker.add_samples(amber.id, (INDIGO, RATE), force=True).samples) == 2
+
+
+def test_a_clip_is_checked_while_the_voiceprint_is_being_prepared(builtin, models, place):
+    amber = builtin.enroll("Amber", (AMBER, RATE))
+    elsewhere = simulate.in_room(samples.speech("amber")[len(AMBER) :], np.random.default_rng(0), 0)
+    with Tracker(**place.keywords, engine="neural", models=models, prepare=False) as neural:
+        assert neural.registry.unprepared
+        with pytest.raises(TrackerError, match="somebody else"):
+            neural.add_samples(amber.id, (INDIGO, RATE))
+        assert len(neural.add_samples(amber.id, (elsewhere, RATE)).samples) == 2
+
+
+def test_real_strangers_are_refused_and_own_clips_from_another_room_are_not(
+    models, corpus, tmp_path
+):
+    """Neighbours in the list are of one sex."""
+    sexes = dict(line.split() for line in (corpus / "sexes.tsv").read_text().splitlines())
+    folders = [path.parent for path in corpus.glob("speakers/*/b.flac")]
+    folders = sorted(folders, key=lambda folder: (sexes[folder.name], folder.name))[:31]
+    rooms, passed = [decode(path) for path in sorted(corpus.glob("rooms/*"))], Counter()
+    with Tracker(tmp_path, engine="neural", models=models) as tracker:
+        for number, (own, other) in enumerate(pairwise(folders)):
+            first, later, stranger = (
+                decode(path)[: 6 * RATE]
+                for path in (own / "a.flac", own / "b.flac", other / "a.flac")
+            )
+            speaker = tracker.enroll(own.name, (first, RATE))
+            elsewhere = fftconvolve(later, rooms[number % len(rooms)])
+            for kind, clip in (("stranger", stranger), ("own", elsewhere)):
+                with suppress(TrackerError):
+                    tracker.add_samples(speaker.id, (clip, RATE))
+                    passed[kind] += 1
+    assert passed["stranger"] <= 1
+    assert passed["own"] >= 27
+
+
+def test_only_the_minute_that_is_used_is_stored(builtin):
+    speaker = builtin.enroll("Amber", (np.resize(samples.speech("amber"), 600 * RATE), RATE))
+    assert (
+        50 < speaker.speech_seconds <= len(builtin.store.audio(speaker.samples[0].id)) / RATE <= 60
+    )
 
 
 def test_names_are_tidied_and_unique(builtin):

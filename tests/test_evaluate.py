@@ -117,3 +117,17 @@ def test_sexes_as_people_save_them(tmp_path, text):
     assert read_sexes(tmp_path / "sexes", ["7", "Zoë O'Neil"]) == {"Zoë O'Neil": "F", "7": "M"}
     with pytest.raises(TrackerError, match="no sex for '8'"):
         read_sexes(tmp_path / "sexes", ["7", "8"])
+
+
+@pytest.mark.parametrize("heading", [",speaker,sex", "#;speaker;sex", "index,speaker,sex"])
+@pytest.mark.parametrize("rows", ["0,1,F 1,2,M 2,3,F 3,4,M", "1,4,M 2,3,F 3,2,M 4,1,F"])
+def test_row_numbers_are_not_taken_for_folders(tmp_path, heading, rows):
+    (path := tmp_path / "sexes").write_text("\n".join([heading, *rows.split()]))
+    assert read_sexes(path, "1234") == dict(zip("1234", "FMFM", strict=True))
+
+
+@pytest.mark.parametrize("rows", ["1,2,F 2,1,M", "1,F 2,M 1,M"])
+def test_sexes_that_can_be_read_two_ways_are_refused(tmp_path, rows):
+    (path := tmp_path / "sexes").write_text("\n".join(rows.split()))
+    with pytest.raises(TrackerError, match="both F and M"):
+        read_sexes(path, "12")

@@ -1,5 +1,7 @@
 """Clients that misbehave, limits, and shutting down."""
 
+import asyncio
+import json
 import time
 from contextlib import ExitStack, closing, suppress
 from urllib.parse import urlencode
@@ -26,6 +28,7 @@ from files import saved
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stress import SOAK_OPTIONS, Clients
+from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed
 
 from tracker.audio import samples, scene
@@ -160,6 +163,57 @@ def test_sigterm_flushes_and_closes_in_order(tmp_path):
         assert server.process.wait() == 0
     with closing(Database(tmp_path)) as database:
         assert list(History(database).all(TurnFilter()))[-1].end == turn["end"]
+
+
+@pytest.mark.parametrize(("mode", "count", "seconds"), [("file", 60, 60), ("live", 400, 4)])
+def test_sigterm_reaches_every_stream_of_a_busy_server(models, tmp_path, mode, count, seconds):
+    audio = to_pcm(np.resize(scene.enrolments()["Amber"], seconds * RATE))
+
+    async def stream(link):
+        await link.send(audio)
+        events = []
+        with suppress(ConnectionClosed):
+            while True:
+                events.append(json.loads(await link.recv()))
+        spoke = sum(event.get("speech", False) for event in events) > 1
+        turned = any(event["type"] == "turn" for event in events)
+        return events[-1].get("code"), link.close_code, turned or not spoke
+
+    async def all_streams(server):
+        url, options = (
+            f"ws://{server.address}/stream?mode={mode}",
+            {"proxy": None, "max_queue": None},
+        )
+        links = [
+            await connect(url, additional_headers=server.headers, **options) for _ in range(count)
+        ]
+        endings = asyncio.gather(*map(stream, links))
+        await asyncio.sleep(2)
+        server.process.terminate()
+        return await endings
+
+    with serving("--engine", "neural", "--models", str(models)) as server:
+        assert set(asyncio.run(all_streams(server))) == {("shutting_down", 1012, True)}
+        assert server.process.wait() == 0
+
+
+def test_an_upload_that_outlasts_a_shutdown_gets_a_problem_document():
+    with serving("--engine", "builtin") as server:
+        link = begun(server, "/identify", 1000)
+        server.http.get("/health")
+        server.process.terminate()
+        assert answer_on(link) == (503, "shutting_down")
+
+
+def test_large_messages_from_clients_that_vanish_leave_no_memory_behind(server):
+    def mib_after(visits):
+        for _ in range(visits):
+            Clients(server).large_and_gone()
+        assert eventually(lambda: not running(server))
+        return server.process.memory_info().rss / 2**20
+
+    early = mib_after(5)
+    assert mib_after(30) < early + 64  # each held on to 16 MiB or more
 
 
 _TALK = to_pcm(scene.conversation()[0])

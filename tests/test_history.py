@@ -2,6 +2,7 @@ import csv
 import html
 import io
 import re
+import time
 from datetime import UTC, datetime, timedelta
 from urllib.parse import unquote, urlencode
 
@@ -137,7 +138,36 @@ def test_a_senders_pause_moves_only_later_audio():
     clock = WallClock()
     for received_s, now in [(1, 1001), (2, 1002.3), (3, 1063), (4, 1064)]:
         clock.note(received_s, now)
-    assert [clock.moment(second).timestamp() for second in (0, 1.5, 2.5)] == [1000, 1001.5, 1062.5]
+    assert [clock.monotonic(second) for second in (0, 1.5, 2.5)] == [1000, 1001.5, 1062.5]
+
+
+@pytest.mark.parametrize("step_s", [-3600, 3600])
+def test_turns_follow_a_wall_clock_that_is_set(monkeypatch, step_s):
+    clock, wall = WallClock(), time.time
+    clock.note(1, time.monotonic() - 1)
+    monkeypatch.setattr(time, "time", lambda: wall() + step_s)
+    clock.note(2, time.monotonic())
+    assert clock.moment(2).timestamp() == pytest.approx(time.time(), abs=30)
+
+
+def test_a_sender_whose_clock_is_fast_does_not_drift_into_the_future():
+    clock = WallClock()
+    for now in range(0, 86400, 60):
+        clock.note(1.0002 * now, now)
+    assert clock.monotonic(1.0002 * now) == pytest.approx(now, abs=1.1)
+
+
+def test_a_date_without_hyphens_is_a_date(place):
+    with place.opened() as database:
+        History(database).add([past(age=timedelta(days=1))])
+    with place.node() as server:
+        tomorrow = f"{datetime.now(UTC) + timedelta(days=1):%Y%m%d}"
+        counts = [
+            len(history(server, **{bound: tomorrow})["turns"]) for bound in ("until", "since")
+        ]
+        assert counts == [1, 0]
+        for seconds in ("1798761600", "1701011012345"):
+            assert problem(server.http.get(f"/turns?until={seconds}")) == (422, "bad_parameter")
 
 
 def test_a_batch_that_is_written_twice_is_kept_once(place):

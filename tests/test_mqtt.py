@@ -1,6 +1,9 @@
 import json
 import re
-from contextlib import contextmanager
+import select
+import socket
+import threading
+from contextlib import ExitStack, contextmanager, suppress
 from urllib.parse import urlencode
 
 import numpy as np
@@ -10,8 +13,10 @@ from conftest import ROOT
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from services import Mosquitto
+from websockets.exceptions import ConnectionClosed
 
 from tracker.audio import scene
+from tracker.audio.pcm import to_pcm
 from tracker.lab.harness import serving
 from tracker.units import RATE
 
@@ -54,6 +59,24 @@ def home_on(broker):
     finally:
         client.disconnect()
         client.loop_stop()
+
+
+@contextmanager
+def talking(link):
+    """Amber goes on, so that the stream does not stall."""
+    done = threading.Event()
+
+    def talk():
+        with suppress(ConnectionClosed):
+            while link.send(to_pcm(AMBER)) or not done.wait(0.5):
+                pass
+
+    (talker := threading.Thread(target=talk)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        talker.join()
 
 
 @pytest.fixture
@@ -99,9 +122,9 @@ def test_twins_and_nameless_streams_get_sensors_that_go_with_them(broker, server
         opened(server, "stream") as nameless,
     ):
         label = json.loads(nameless.recv())["stream_id"][:6]
-        feed(older, AMBER)
-        with opened(server, path):
+        with opened(server, path), talking(older):
             home.shows((NAME, "Amber"), (NAME, "Nobody"), (label, "Nobody"))
+        with opened(server, path):
             for link in (older, nameless):
                 link.send(STOP)
                 drain(link)
@@ -113,10 +136,67 @@ def test_restarts_of_the_broker_and_of_home_assistant_and_a_crash(broker, server
         broker.stop()
         assert feed(link, AMBER)[-1]["speaker"] == "Amber"
         broker.start()
-        with home_on(broker) as home:
+        with home_on(broker) as home, talking(link):
             home.shows(("hall", "Amber"))
             home.topics.clear()
             home.publish("homeassistant/status", "online")
             home.shows(("hall", "Amber"))
             server.process.kill()
             home.shows(("hall", "unavailable"))
+
+
+def test_a_stream_that_stalls_loses_its_name(broker, server):
+    with home_on(broker) as home, opened(server, "stream?name=hall") as link:
+        with talking(link):
+            home.shows(("hall", "Amber"))
+        home.shows(("hall", "Nobody"))
+        with talking(link):
+            home.shows(("hall", "Amber"))
+
+
+def test_the_next_server_clears_away_what_a_crash_left(broker, server):
+    with home_on(broker) as home, ExitStack() as stack:
+        for query in ("name=hall", "name=call&transient=true", ""):
+            stack.enter_context(talking(stack.enter_context(opened(server, f"stream?{query}"))))
+        assert eventually(lambda: [state for _, state in home.sensors()] == ["Amber"] * 3)
+        server.process.kill()
+        with serving("--engine", "builtin", "--mqtt", f"mqtt://127.0.0.1:{broker.port}"):
+            home.shows(("hall", "unavailable"))
+    with home_on(broker) as later:
+        later.shows(("hall", "unavailable"))
+        assert eventually(lambda: len(later.topics) == 2), later.topics
+        assert "Amber" not in str(later.topics)
+
+
+def relay(listener, broker):
+    """Passes one connection on to the broker. Gives its two sockets and the thread between them."""
+    ends = listener.accept()[0], socket.create_connection(("127.0.0.1", broker.port))
+
+    def copy():
+        with suppress(OSError):
+            while data := (source := select.select(ends, [], [])[0][0]).recv(1 << 16):
+                ends[source is ends[0]].sendall(data)
+
+    (copier := threading.Thread(target=copy, daemon=True)).start()
+    return *ends, copier
+
+
+def test_a_lost_connections_will_does_not_outlast_the_reconnection(broker):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        serving(
+            "--engine=builtin", f"--mqtt=mqtt://127.0.0.1:{listener.getsockname()[1]}"
+        ) as server,
+        home_on(broker) as home,
+        opened(server, "stream?name=hall"),
+    ):
+        near, far, copier = relay(listener, broker)
+        home.shows(("hall", "Nobody"))
+        near.shutdown(socket.SHUT_RDWR)  # the broker notices nothing
+        copier.join()
+        relay(listener, broker)
+        far.settimeout(30)
+        with far, near, suppress(ConnectionResetError):
+            while far.recv(1 << 16):  # the broker ends it, and has no will left to send later
+                pass
+        home.shows(("hall", "Nobody"))

@@ -1,9 +1,6 @@
-import functools
-import http.server
 import io
 import os
 import pickle
-import threading
 import zipfile
 from pathlib import Path
 
@@ -11,7 +8,7 @@ import numpy as np
 import pytest
 from conftest import missing
 
-from tracker import Tracker, TrackerError
+from tracker import TrackerError
 from tracker.audio import scene, simulate
 from tracker.audio.decode import decode
 from tracker.features.tagger import all_speech
@@ -60,33 +57,6 @@ def test_float_matches_the_peers_export(networks, lines, frames):
     np.testing.assert_allclose(networks[0](bands), expected, atol=2e-3)
 
 
-@pytest.fixture
-def hub(tmp_path):
-    (folder := tmp_path / "hub").mkdir()
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield folder / "file", f"http://127.0.0.1:{server.server_port}/file"
-        server.shutdown()
-
-
-def test_the_checkpoint_is_downloaded_once(hub, models, tmp_path, capsys):
-    (file, url), published = hub, (models / checkpoint.FILE_NAME).read_bytes()
-    file.write_bytes(published)
-    assert checkpoint.fetch(tmp_path / "models", url) == published
-    assert "Downloading CAM++" in capsys.readouterr().err
-    file.unlink()
-    assert checkpoint.fetch(tmp_path / "models", url) == published
-
-
-def test_a_wrong_download_is_never_kept(hub, tmp_path):
-    file, url = hub
-    file.write_bytes(b"something else")
-    with pytest.raises(TrackerError, match="SHA-256"):
-        checkpoint.fetch(tmp_path / "models", url)
-    assert not (tmp_path / "models").exists()
-
-
 def test_a_wrong_file_in_the_folder_is_refused(tmp_path):
     (tmp_path / checkpoint.FILE_NAME).write_bytes(b"something else")
     with pytest.raises(TrackerError, match="SHA-256"):
@@ -98,12 +68,3 @@ def test_the_unpickler_builds_nothing_but_tensors():
         archive.writestr("archive/data.pkl", pickle.dumps(print))
     with pytest.raises(KeyError, match="print"):
         checkpoint.read_weights(content.getvalue())
-
-
-def test_without_the_hub_auto_falls_back_and_neural_fails(hub, tmp_path):
-    options = {"models": tmp_path / "models", "model_url": hub[1]}
-    with Tracker(tmp_path, **options) as tracker:
-        assert tracker.engine.name == "builtin"
-        assert str(tmp_path / "models" / checkpoint.FILE_NAME) in tracker.notice
-    with pytest.raises(TrackerError, match="HTTP 404"):
-        Tracker(tmp_path, engine="neural", **options)

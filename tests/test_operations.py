@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import trustme
 import yaml
 from calls import STOP, TRACKER, exchange, opened, run
 from conftest import ROOT
@@ -83,12 +84,19 @@ def test_a_missing_extra_is_named(home):
     assert '".[mqtt]"' in run("serve", "--port", 0, "--mqtt", "mqtt://127.0.0.1:9", fails=True)
 
 
-def test_the_images_health_check_tells_up_from_down():
-    _, *check = json.loads(re.search(r"^HEALTHCHECK .*CMD (.*)", DOCKERFILE, re.M)[1])
-    with serving("--engine", "builtin") as server:
+def test_the_images_health_check_tells_up_from_down(tmp_path):
+    def check(server):
         port = os.environ | {"TRACKER_PORT": server.page.rpartition(":")[2]}
-        assert subprocess.run([sys.executable, *check], env=port).returncode == 0
-    assert subprocess.run([sys.executable, *check], env=port, capture_output=True).returncode == 1
+        return subprocess.run([sys.executable, ROOT / "docker" / script.name], env=port).returncode
+
+    script = Path(json.loads(re.search(r"^HEALTHCHECK .*CMD (.*)", DOCKERFILE, re.M)[1])[1])
+    assert f"COPY docker/{script.name} {script.parent.as_posix()}/" in DOCKERFILE
+    certificate = trustme.CA().issue_cert("tracker.example.com")
+    certificate.private_key_and_cert_chain_pem.write_to_path(pem := tmp_path / "both.pem")
+    for tls in ([], [f"--tls-cert={pem}"]):
+        with serving("--engine", "builtin", *tls) as server:
+            assert check(server) == 0
+    assert check(server) == 1
 
 
 def test_the_image_needs_none_of_the_packages_that_it_drops(home, models, tmp_path, monkeypatch):

@@ -4,13 +4,15 @@ import base64
 import configparser
 import hmac
 import json
+import ssl
+from pathlib import Path
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from calls import drain, eventually, opened, running, until
-from conftest import ROOT
+from conftest import ROOT, missing
 from files import at_rate
 from websockets.exceptions import InvalidStatus
 
@@ -66,13 +68,13 @@ def media(link, track, index, packet):
     link.send(json.dumps({"event": "media", "media": about, "streamSid": "MZ1"}))
 
 
-def asterisk(server, password=None):
+def asterisk(server, password=None, query=""):
     given = ASTERISK["tracker"]
     password = password or server.headers["Authorization"].split()[1]
     basic = base64.b64encode(f"{given['username']}:{password}".encode()).decode()
     return opened(
         server,
-        urlsplit(given["uri"]).path[4:],
+        urlsplit(given["uri"]).path[4:] + query,
         additional_headers={"Authorization": f"Basic {basic}"},
         subprotocols=[given["protocols"]],
     )
@@ -100,6 +102,39 @@ def test_both_tracks_of_a_twilio_call_are_followed(server, slash):
             ("Help desk inbound", "amber"),
             ("Help desk outbound", "indigo"),
         }
+
+
+def test_a_silence_that_twilio_leaves_out_keeps_its_time(server):
+    first, second = packets("amber"), packets("indigo")
+    with opened(server, "events") as watcher, twilio(server) as link:
+        start(link, {"name": "gap"})
+        for index, packet in [*enumerate(first), *enumerate(second, len(first) + 150)]:
+            media(link, "inbound", index, packet)
+        link.send(json.dumps({"event": "stop"}))
+        until(watcher, lambda event: event["type"] == "end")
+    turns = server.api.turns(stream="gap inbound").turns
+    began = min(turn.start for turn in turns if turn.speaker == "indigo")
+    assert began == pytest.approx(len(first) / 50 + 3, abs=0.5)
+
+
+def test_asterisks_values_can_be_reset_and_hold_commas(server):
+    """What Asterisk appends for v(name=) and for v(name=desk,speakers=ID%2CID)."""
+    ids = "%2C".join(speaker.id for speaker in server.api.speakers())
+    for query, name in [("?name=", "WebSocket/1"), (f"?name=desk&speakers={ids}", "desk")]:
+        with opened(server, "events") as watcher:
+            with asterisk(server, query=query) as link:
+                for message in ["MEDIA_START channel:WebSocket/1 format:ulaw", *packets("amber")]:
+                    link.send(message)
+            assert named(watcher, 1) == {(name, "amber")}
+    with asterisk(server, query="?speaker=x") as link:
+        link.send("MEDIA_START format:ulaw")
+        assert (drain(link), link.close_reason) == ([], "bad_parameter")
+
+
+def test_the_asterisk_example_can_verify_a_certificate():
+    if not (trusted := Path(ASTERISK["tracker"]["ca_list_file"])).exists():
+        missing("Debian's certificates")
+    assert ssl.create_default_context(cafile=trusted).get_ca_certs()
 
 
 def test_a_track_that_was_on_hold_is_taken_up_again(server):

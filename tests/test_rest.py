@@ -1,5 +1,5 @@
 import pytest
-from calls import problem
+from calls import drain, opened, problem
 
 from tracker import __version__
 from tracker.audio import samples
@@ -81,3 +81,42 @@ def test_a_speakers_life(server):
 )
 def test_mistakes_get_problem_documents(server, method, path, request_, expected):
     assert problem(server.http.request(method, path, **request_)) == expected
+
+
+def test_every_route_refuses_a_field_that_it_does_not_know(server):
+    paths = server.http.get(f"{server.page}/openapi.json").json()["paths"]
+    routes = [(method, server.page + path) for path, own in paths.items() for method in own]
+    assert len(routes) > 15
+    for method, url in routes:
+        answer = server.http.request(method, url, params={"speaker_": "x"})
+        assert problem(answer) == (422, "bad_parameter"), url
+        assert "speaker_" in answer.json()["detail"]
+        answer = server.http.request(method, url, data={"speaker_": "x"}, files={"audio": b""})
+        assert problem(answer) == (422, "bad_parameter"), url
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "request_", "field"),
+    [
+        ("POST", "/identify", {"files": [("audio", CORAL)] * 2}, "audio"),
+        ("POST", "/identify", {"files": {"audio": CORAL}, "data": {"speakers": "x"}}, "speakers"),
+        ("POST", "/speakers", {"files": {"audio": CORAL}, "data": {"name": ["A", "B"]}}, "name"),
+        ("GET", "/turns?speaker=a&speaker=b", {}, "speaker"),
+        ("PATCH", "/speakers/none", {"json": {"name": "X", "force": True}}, "force"),
+        ("POST", "/streams/x/strangers", {"json": {"stranger": "", "name": "X", "id": 1}}, "id"),
+    ],
+)
+def test_a_surplus_field_is_named(server, method, path, request_, field):
+    assert problem(answer := server.http.request(method, path, **request_)) == (
+        422,
+        "bad_parameter",
+    )
+    assert answer.json()["detail"].startswith(f"{field}:")
+
+
+@pytest.mark.parametrize(
+    "path", ["events?streams=a", "events?frames=maybe", "stream?sample_rate=8000&sample_rate=16000"]
+)
+def test_websockets_refuse_them_too(server, path):
+    with opened(server, path) as link:
+        assert [event["code"] for event in drain(link)] == ["bad_parameter"]

@@ -56,7 +56,7 @@ def test_outdated_voiceprints_are_replaced(place):
     query(place, "INSERT INTO voiceprints SELECT sample_id, 'neural-x', numbers FROM voiceprints")
     with local(place) as tracker:
         kept = query(place, "SELECT version FROM voiceprints ORDER BY 1")
-        assert kept == [(tracker.registry.version,), ("neural-x",)]
+        assert kept == [(tracker.engine.version,), ("neural-x",)]
 
 
 def test_the_limit_on_speakers_holds(place):

@@ -7,6 +7,7 @@ from tracker.audio import samples
 from tracker.lab.harness import serving
 from tracker.messages import Turn
 from tracker.server.session import Options, Session
+from tracker.tracking.stream import Effort
 from tracker.units import RATE
 
 PAUSE = np.zeros(RATE, np.float32)
@@ -45,6 +46,21 @@ def test_a_stranger_is_enrolled_from_their_own_speech_alone(neural):
     assert names == ["Slate", None]
     with pytest.raises(TrackerError, match="Unknown 9"):
         stream.speech_of("Unknown 9")
+
+
+def test_unchecked_speech_goes_to_no_stranger(neural):
+    stream, slate = neural.stream(), samples.line("slate", 0)[RATE // 2 :]
+    events = stream.push(slate)
+    stream.effort = Effort.SPEECH_ONLY
+    events += stream.push(amber := samples.line("amber", 0))
+    stream.effort = Effort.FULL
+    events += [*stream.push(slate), *stream.finish()]
+    first, last = len(slate) / RATE + 0.5, (len(slate) + len(amber)) / RATE - 0.5
+    during = [e for e in events if e.type == "turn" and e.start < last and e.end > first]
+    assert {(turn.speaker, turn.stranger) for turn in during} == {(None, None)}
+    kept = stream.speech_of("Unknown 1")
+    seconds = (kept[at : at + RATE] for at in range(0, len(kept) - RATE, RATE // 2))
+    assert {neural.identify((second, RATE)).speaker for second in seconds} == {None}
 
 
 def test_a_strangers_audio_is_bounded(neural):

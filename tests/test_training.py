@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import asdict
 from importlib.util import find_spec
 
 import numpy as np
@@ -17,6 +18,7 @@ from tracker.lab.train_detector import gradients, initial_weights
 from tracker.neural.ear import LEVEL
 from tracker.neural.embedder import Embedder
 from tracker.tracking.calibration import Calibration
+from tracker.tracking.checks import Checks
 from tracker.units import RATE
 
 
@@ -73,7 +75,10 @@ def test_train_builds_models_of_the_shipped_form(torch, tmp_path):
     hum = simulate.noise(10 * RATE, np.random.default_rng(0))
     (tmp_path / "noise" / "hum.wav").write_bytes(to_wav(0.1 * hum / hum.std()))
 
-    parts = [f"--only={part}" for part in ("detector", "mixtures", "network", "builtin")]
+    parts = [
+        f"--only={part}"
+        for part in ("detector", "mixtures", "network", "overlap", "builtin", "builtin-enrolment")
+    ]
     command = [sys.executable, "-m", "tracker", "train", "speech", "noise", "--effort", "0.003"]
     subprocess.run([*command, *parts, "--credit", "Synthetic."], cwd=tmp_path, check=True)
 
@@ -81,13 +86,25 @@ def test_train_builds_models_of_the_shipped_form(torch, tmp_path):
     assert {p.name for p in MODELS.iterdir()} - {p.name for p in out.iterdir()} == {
         "neural.json",
         "neural.md",
+        "neural-enrolment.json",
+        "neural-enrolment.md",
         "long.npz",
         "long.md",
     }
     assert "10 speakers" in (out / "speech.md").read_text()
     assert "Synthetic." in (out / "builtin.md").read_text()
     assert builtin_engine(out).version != builtin_engine().version
-    fitted, shipped = (Calibration.load(folder / "builtin.json") for folder in (out, MODELS))
+    fitted, shipped = (
+        Calibration.load(folder / "builtin.json", builtin_engine()) for folder in (out, MODELS)
+    )
     for part in ("voice", "environment", "context"):
         assert getattr(fitted, part).shape == getattr(shipped, part).shape
     assert json.loads((out / "builtin.json").read_text())["voice"]["high_energy.key"][0] > 0
+    assert Checks.load(out, builtin_engine()).same_speaker.weights["small.cosine"] > 0
+
+
+def test_a_calibration_is_read_by_name():
+    text, engine = (MODELS / "builtin.json").read_text(), builtin_engine()
+    reordered = json.loads(text, object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+    first, second = (Calibration.of(fitted, engine) for fitted in (json.loads(text), reordered))
+    np.testing.assert_equal(asdict(first), asdict(second))

@@ -1,28 +1,37 @@
 """The Python API, on which the command line and the server stand too."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+import math
+import threading
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Self
 
 from tracker import settings
 from tracker.assets import MODELS
-from tracker.audio.decode import Audio, blocks
+from tracker.audio.decode import Audio, file_name
 from tracker.engines import load_engine, new_follower
 from tracker.errors import TrackerError
 from tracker.features.clip import find_speech
 from tracker.features.speech import SpeechDetector
 from tracker.messages import Decision, Risks, Speaker
+from tracker.neural.overlap import OverlapDetector
 from tracker.store.database import Database
-from tracker.store.names import unknown_speaker
+from tracker.store.names import checked_id, unknown_speaker
 from tracker.store.registry import Registry
 from tracker.store.store import Store
 from tracker.tracking.calibration import Calibration
-from tracker.tracking.enrolment import Clip, assess, check_same_person, one_voice
+from tracker.tracking.channels import one_voice
+from tracker.tracking.checks import Checker, Checks
+from tracker.tracking.enrolment import Clip, assess, check_same_person, entry_of
+from tracker.tracking.recording import follow_recording
 from tracker.tracking.risks import risks
 from tracker.tracking.roster import Roster
 from tracker.tracking.stream import Stream, StreamEvent
 from tracker.units import RATE, Floats
+
+# numpy parses a file's header with `ast`, which Python 3.11 cannot run on two threads at once.
+_LOADING = threading.Lock()
 
 
 class Tracker:
@@ -51,11 +60,13 @@ class Tracker:
         self.store = Store(self.database, limits)
         self._limits, self._prepare = limits, prepare
         folder = Path(models or settings.models_folder())
-        self.engine, self.notice = load_engine(engine, folder, model_url)
-        self._detector = SpeechDetector.load()
-        calibration = Calibration.load(MODELS / f"{self.engine.name}.json")
+        with _LOADING:
+            self.engine, self.notice = load_engine(engine, folder, model_url)
+            self._detector, overlap = SpeechDetector.load(), OverlapDetector()
+        calibration = Calibration.load(MODELS / f"{self.engine.name}.json", self.engine)
+        self._checker = Checker(Checks.load(MODELS, self.engine), self.engine, overlap)
         nobody = Roster(self.engine, calibration, false_accepts, names={}, entries={})
-        self.registry = Registry(self.store, nobody, self._detector)
+        self.registry = Registry(self.database, nobody, self._detector)
         self._refresh: Callable[[], None] = (
             self.registry.prepare if prepare else self.registry.refresh
         )
@@ -76,32 +87,34 @@ class Tracker:
 
     def speaker(self, speaker_id: str) -> Speaker:
         self._refresh()
-        if speaker := self.registry.speakers.get(speaker_id):
+        if speaker := self.registry.speakers.get(checked_id(speaker_id)):
             return speaker
         raise unknown_speaker(speaker_id)
 
-    def enroll(self, name: str, *audio: Audio, channel: int | None = None) -> Speaker:
-        """Adds a person, from clips of them alone. If any clip is refused, nothing is stored."""
+    def enroll(
+        self, name: str, *audio: Audio, force: bool = False, channel: int | None = None
+    ) -> Speaker:
+        """Adds a person, from clips of them alone. If any clip is refused, nothing is stored.
+
+        Clips that seem to hold more than one person take `force`.
+        """
         self.store.check_name(name)
         self._refresh()
-        clips = self._assess(audio, self.registry.roster, 0, channel)
-        return self.speaker(self.store.add_speaker(name, clips, self.registry.version))
+        clips = self._assess(audio, None, force, channel)
+        return self.speaker(self.store.add_speaker(name, clips, self.engine.version))
 
     def add_samples(
         self, speaker_id: str, *audio: Audio, force: bool = False, channel: int | None = None
     ) -> Speaker:
-        """Adds clips to a speaker. One that sounds like somebody else takes `force`."""
-        held, roster = len(self.speaker(speaker_id).samples), self.registry.roster
-        clips = self._assess(
-            audio, roster.only(roster.entries.keys() - {speaker_id}), held, channel
-        )
-        for clip in [] if force else clips:
-            check_same_person(clip, roster.only([speaker_id]))
-        self.store.add_clips(speaker_id, clips, self.registry.version)
+        """Adds clips to a speaker. One that seems to hold somebody else takes `force`."""
+        speaker = self.speaker(speaker_id)
+        self.registry.prepare({sample.id for sample in speaker.samples})
+        clips = self._assess(audio, speaker, force, channel)
+        self.store.add_clips(speaker_id, clips, self.engine.version)
         return self.speaker(speaker_id)
 
     def remove_sample(self, speaker_id: str, sample_id: str) -> Speaker:
-        self.store.remove_clip(self.speaker(speaker_id).id, sample_id)
+        self.store.remove_clip(self.speaker(speaker_id).id, checked_id(sample_id))
         return self.speaker(speaker_id)
 
     def rename(self, speaker_id: str, name: str) -> Speaker:
@@ -130,13 +143,18 @@ class Tracker:
         """A stream to push 16 kHz mono samples into. `speakers` narrows it to some ids."""
         if self._prepare:
             self._refresh()
-        for speaker_id in set(speakers or ()) - self.registry.speakers.keys():
+        if isinstance(speakers, str | Speaker):
+            raise TrackerError("bad_parameter", "Give `speakers` as a list of ids.")
+        ids = None if speakers is None else set(map(checked_id, speakers))
+        for speaker_id in (ids or set()) - self.registry.speakers.keys():
             raise unknown_speaker(speaker_id)
-        return Stream(self.registry.view(speakers), new_follower(self.engine), self._detector)
+        return Stream(self.registry.view(ids), new_follower(self.engine), self._detector)
 
-    def track(self, audio: Audio, channel: int | None = None) -> Iterator[StreamEvent]:
+    def track(
+        self, audio: Audio, channel: int | None = None, *, limit_s: float = math.inf
+    ) -> Iterator[StreamEvent]:
         """A recording's decisions and turns. A file is read as it goes, and may be any length."""
-        return self.follow(blocks(audio, channel))
+        return follow_recording(audio, channel, self.follow, self._detector, limit_s)
 
     def follow(self, source: Iterable[Floats]) -> Iterator[StreamEvent]:
         """The same for blocks of 16 kHz mono samples, such as a microphone's."""
@@ -150,18 +168,31 @@ class Tracker:
         return one_voice(audio, self._limits.clip_s, channel, self._detector)
 
     def _assess(
-        self, audio: Collection[Audio], others: Roster, held: int, channel: int | None
+        self, audio: Sequence[Audio], owner: Speaker | None, force: bool, channel: int | None
     ) -> list[Clip]:
+        """For the speaker `owner`, or for a new one, whose first clip says who they are."""
         if not audio:
             raise TrackerError("bad_parameter", "Give at least one clip.")
-        self.store.check_room(held + len(audio))
-        clips: list[Clip] = []
+        self.store.check_room(len(audio) + (len(owner.samples) if owner else 0))
+        roster, clips, seconds = self.registry.roster, list[Clip](), 0.0
+        others = roster.without(owner.id) if owner else roster
         for number, one in enumerate(audio, 1):
             try:
-                clips.append(assess(self._one_voice(one, channel), others, self._detector))
+                samples = self._one_voice(one, channel)
+                if (seconds := seconds + len(samples) / RATE) > (most_s := self._limits.clip_s):
+                    raise TrackerError("too_long", f"The clips are longer than {most_s} s in all.")
+                clip = assess(samples, others, self._detector, self._checker, force)
+                if owner and not force:
+                    known = roster.entries.get(owner.id)
+                    check_same_person(clip, known, owner.name, self._checker)
+                elif clips and not force:
+                    known = entry_of(self.engine, [earlier.voiceprint for earlier in clips])
+                    check_same_person(clip, known, "those before it", self._checker)
+                clips.append(clip)
             except TrackerError as error:
-                which = f"Clip {number}: " if len(audio) > 1 else ""
-                raise TrackerError(error.code, which + error.detail) from None
-            if sum(len(clip.samples) for clip in clips) > (most_s := self._limits.clip_s) * RATE:
-                raise TrackerError("too_long", f"The clips are longer than {most_s} s in all.")
+                which = ", ".join(
+                    filter(None, [f"Clip {number}" * (len(audio) > 1), file_name(one)])
+                )
+                detail = f"{which}: {error.detail}" if which else error.detail
+                raise TrackerError(error.code, detail) from None
         return clips

@@ -1,9 +1,10 @@
 """Everything that the tracker says, in Python and on the wire. Times are in seconds."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from tracker.settings import Role
 
@@ -132,6 +133,18 @@ class Moved(Message):
     end: float
 
 
+class Stalled(Message):
+    """No audio is coming, so the last decision no longer says who is talking."""
+
+    type: Literal["stalled"] = "stalled"
+
+
+class Turns(Message):
+    """A recording's, in order of their starts."""
+
+    turns: list[Turn]
+
+
 class PastTurn(Turn):
     """A turn in the history."""
 
@@ -146,20 +159,31 @@ class TurnFilter(Message, defer_build=False):  # FastAPI warns of a request mode
     since: datetime | None = Field(default=None, description="UTC, unless it has an offset.")
     until: datetime | None = None
 
+    @field_validator("since", "until", mode="before")
+    @classmethod
+    def _iso_8601(cls, given: object) -> object:
+        """Pydantic would read 20280101 as Unix seconds."""
+        if not isinstance(given, str):
+            return given
+        with suppress(ValueError):
+            if not (given.isdecimal() and len(given) > len("YYYYMMDD")):
+                return datetime.fromisoformat(given)
+        raise ValueError("give ISO 8601, such as 2028-01-01 or 2028-01-01T09:30:00Z")
+
 
 class TurnPage(Message):
     turns: list[PastTurn]
     next: str | None = Field(description="The `cursor` of the next page, if there is one.")
 
 
-class Naming(Message, defer_build=False):
+class Naming(Message, defer_build=False, extra="forbid"):
     """Who a stranger is: somebody new, with a `name`, or the speaker with `speaker_id`."""
 
     stranger: str
     name: str | None = None
     speaker_id: str | None = None
     force: bool = Field(
-        default=False, description="Add it to the speaker even if it sounds unlike them."
+        default=False, description="Store it even if it seems to hold somebody else."
     )
 
     @model_validator(mode="after")
@@ -215,7 +239,7 @@ class Streams(Message):
 
 
 Event = Annotated[
-    Ready | Decision | Turn | FrameTags | Moved | Notice | End | SpeakerChange,
+    Ready | Decision | Turn | FrameTags | Moved | Stalled | Notice | End | SpeakerChange,
     Field(discriminator="type"),
 ]
 

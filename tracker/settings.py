@@ -18,7 +18,7 @@ HISTORY_DAYS = 30
 POLL_S = 0.2  # how often a server looks for what other processes have changed
 MODEL_URL = (
     "https://www.modelscope.cn/models/iic/speech_campplus_sv_zh_en_16k-common_advanced"
-    "/resolve/master/campplus_cn_en_common.pt"
+    "/resolve/v1.0.0/campplus_cn_en_common.pt"
 )
 _APPLICATION = "speaker-tracker"
 

@@ -1,5 +1,6 @@
 """Several channels to one."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,14 @@ from tracker.units import Doubles, Floats
 
 LOUDEST = 2.0**32  # some programs write floats on the scale of integers
 OPPOSED = -0.5  # the correlation below which a channel is taken to be wired the wrong way round
+
+
+def as_floats(samples: Any) -> Floats:
+    """A caller's array or list of numbers."""
+    with suppress(ValueError):
+        if (array := np.asarray(samples)).dtype.kind in "fiu":
+            return array.astype(np.float32, copy=False)
+    raise TrackerError("bad_audio", "Samples must be an array of numbers.")
 
 
 def checked(samples: NDArray[Any]) -> Floats:
@@ -30,8 +39,8 @@ class Mixer:
 
     def __call__(self, samples: NDArray[Any]) -> Floats:
         count, channel = samples.shape[1], self._channel or 0
-        if not 0 <= channel < count:
-            detail = f"There is no channel {channel}: the audio has {count}, counted from 0."
+        if not isinstance(channel, int | np.integer) or not 0 <= channel < count:
+            detail = f"There is no channel {channel!r}: the audio has {count}, counted from 0."
             raise TrackerError("bad_parameter", detail)
         if count == 1 or self._channel is not None:
             return checked(np.ascontiguousarray(samples[:, channel]))

@@ -1,117 +1,98 @@
-"""Audio files and arrays to 16 kHz mono samples."""
+"""Audio files and arrays to 16 kHz samples."""
 
 import io
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import chain
-from os import PathLike
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from numbers import Real
 from typing import Any, BinaryIO
 
-import av
 import numpy as np
 from numpy.typing import NDArray
 
-from tracker.audio.channels import Mixer
+from tracker.audio.channels import Mixer, as_floats
+from tracker.audio.container import read_tracks
 from tracker.audio.resample import Resampler
+from tracker.audio.timeline import BLOCK_SAMPLES
 from tracker.errors import TrackerError
 from tracker.units import RATE, Floats
 
-File = str | PathLike[str] | bytes | BinaryIO
+File = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
 Audio = File | tuple[NDArray[Any], int]
 """A path, a file's bytes, an open file, or samples with their rate."""
-Unmixed = Callable[[Floats, int], None]
-"""Is shown each (samples, channels) block, with its rate."""
-
-BLOCK_SAMPLES = 1 << 16
-# Without these lists a playlist could make FFmpeg open other files.
-_ONLY_PLAIN_AUDIO = {
-    "format_whitelist": "wav,w64,flac,ogg,mp3,matroska,mov,aac,aiff,caf,amr,au,avi,asf,mpegts",
-    "protocol_whitelist": "none",
-}
-# FFmpeg would search a WAV file for hidden compressed audio, which takes 15 times as long to open.
-_OPTIONS = _ONLY_PLAIN_AUDIO | {"max_probe_packets": "1"}
-_CAUSES: dict[type, str] = {
-    av.error.ArgumentError: "it is a playlist, or some other kind of file",
-    av.error.InvalidDataError: "it is empty, cut off before its sound, a playlist, or not audio",
-    av.error.EOFError: "it is cut off before its sound",
-    av.error.DecoderNotFoundError: "its encoding is not supported",
-    av.error.PatchWelcomeError: "its encoding is not supported",
-}
 
 
-def blocks(
-    audio: Audio, channel: int | None = None, unmixed: Unmixed | None = None
-) -> Iterator[Floats]:
-    """The sound piece by piece, so that memory does not grow with its length."""
-    if isinstance(audio, np.ndarray):
-        raise TrackerError("bad_audio", "Give samples together with their rate: (samples, rate).")
-    mixer, resampler = Mixer(channel), None
-    source = _of_array(*audio) if isinstance(audio, tuple) else _of_file(audio, bool(unmixed))
-    for samples, rate in source:
-        resampler = resampler or Resampler(rate)
-        yield resampler.push(mixer(samples))
-        if unmixed:
-            unmixed(samples, rate)
-    if resampler is None:
-        raise TrackerError("bad_audio", "The file holds no audio samples.")
-    yield resampler.flush()
+def file_name(audio: Audio) -> str | None:
+    """Without its folder. An upload has a `filename`, and an open file a `name`."""
+    named = getattr(audio, "filename", None) or getattr(audio, "name", None)
+    path = audio if isinstance(audio, str | os.PathLike) else named
+    return os.path.basename(path) if isinstance(path, str | os.PathLike) else None
 
 
-def decode(
-    audio: Audio,
-    limit_s: float = np.inf,
-    channel: int | None = None,
-    unmixed: Unmixed | None = None,
-) -> Floats:
-    whole = bytearray()  # grows in place, where joining pieces would hold the audio twice
-    for block in blocks(audio, channel, unmixed):
-        whole += block.data
-        if len(whole) > limit_s * RATE * block.itemsize:
-            raise TrackerError(
-                "too_long", f"The audio is longer than {limit_s:g} s. Cut it, or stream it."
-            )
-    return np.frombuffer(whole, np.float32)
+@contextmanager
+def opened(file: File) -> Iterator[BinaryIO]:
+    """A file that the caller opened is left open."""
+    if isinstance(file, str | os.PathLike):
+        with open(file, "rb") as own:
+            yield own
+    elif isinstance(file, bytes | bytearray | memoryview):
+        yield io.BytesIO(file)
+    elif hasattr(file, "read") and not isinstance(file, io.TextIOBase):
+        yield file
+    else:
+        raise TrackerError(
+            "bad_audio",
+            "Audio is a path, a file's bytes, a file opened in binary mode, or samples together "
+            f"with their rate, (samples, rate). This is of type {type(file).__name__}. "
+            "Give several clips as separate arguments.",
+        )
 
 
-def _of_array(samples: NDArray[Any], rate: int) -> Iterator[tuple[Floats, int]]:
-    samples = np.asarray(samples, np.float32)
+def samples_and_rate(audio: tuple[Any, ...]) -> tuple[Floats, int]:
+    """Checks a caller's pair, and gives the samples as (samples, channels)."""
+    if len(audio) != 2 or not isinstance(audio[1], Real) or audio[1] % 1:
+        raise TrackerError("bad_audio", "A tuple must be (samples, rate), with a whole rate in Hz.")
+    samples = as_floats(audio[0])
     if samples.ndim not in (1, 2) or len(samples) <= samples.shape[-1] * (samples.ndim - 1):
         raise TrackerError(
             "bad_audio", f"Samples must be (samples,) or (samples, channels), not {samples.shape}."
         )
+    return samples.reshape(len(samples), -1), int(float(audio[1]))
+
+
+def channel_blocks(audio: Audio, limit_s: float = np.inf) -> Iterator[Floats]:
+    """(samples, channels) blocks at 16 kHz, so that memory does not grow with the length."""
+    length = 0
+    for block in _of_array(*samples_and_rate(audio)) if isinstance(audio, tuple) else _of(audio):
+        if (length := length + len(block)) > limit_s * RATE:
+            raise TrackerError(
+                "too_long", f"The audio is longer than {limit_s:g} s. Cut it, or stream it."
+            )
+        if len(block):
+            yield block
+    if not length:
+        raise TrackerError("bad_audio", "The file holds no audio samples.")
+
+
+def joined(blocks: Iterable[Floats]) -> Floats:
+    whole = bytearray()  # grows in place, where concatenating would hold the audio twice
+    for block in blocks:
+        whole += block.data
+    return np.frombuffer(whole, np.float32)
+
+
+def decode(audio: Audio, limit_s: float = np.inf, channel: int | None = None) -> Floats:
+    """All of it, as mono."""
+    return joined(map(Mixer(channel), channel_blocks(audio, limit_s)))
+
+
+def _of_array(samples: Floats, rate: int) -> Iterator[Floats]:
+    resampler = Resampler(rate, samples.shape[1])
     for at in range(0, len(samples), BLOCK_SAMPLES):
-        yield samples.reshape(len(samples), -1)[at : at + BLOCK_SAMPLES], rate
+        yield resampler.push(samples[at : at + BLOCK_SAMPLES])
+    yield resampler.flush()
 
 
-def _of_file(file: File, whole_blocks: bool) -> Iterator[tuple[Floats, int]]:
-    if isinstance(file, str | PathLike):
-        with open(file, "rb") as opened:
-            yield from _of_file(opened, whole_blocks)
-        return
-    source = io.BytesIO(file) if isinstance(file, bytes) else file
-    # A pipe's header cannot know its length, and its audio must not wait for a block to fill.
-    options = _OPTIONS if source.seekable() else _OPTIONS | {"ignore_length": "1"}
-    block = BLOCK_SAMPLES if source.seekable() or whole_blocks else None
-    try:
-        with av.open(source, "r", options=options) as container:
-            if not container.streams.audio:
-                raise TrackerError("bad_audio", "The file has no audio track.")
-            to_float = av.AudioResampler(format="flt", frame_size=block)
-            for decoded in chain(_frames(container), [None]):
-                for frame in to_float.resample(decoded):
-                    samples: NDArray[Any] = frame.to_ndarray()
-                    yield samples.reshape(frame.samples, -1), frame.sample_rate
-    except (av.FFmpegError, ValueError, OSError) as error:
-        cause = _CAUSES.get(type(error), "it is empty or damaged")
-        raise TrackerError(
-            "bad_audio",
-            f"The file could not be read as audio: {cause}. "
-            "Use an undamaged WAV, FLAC, MP3, Ogg, M4A or WebM file.",
-        ) from error
-
-
-def _frames(container: av.container.InputContainer) -> Iterator[av.AudioFrame]:
-    """A file that is cut off ends in half a packet, and still gives all that came before it."""
-    for packet in container.demux(container.streams.audio[0]):
-        with suppress(av.error.InvalidDataError):
-            yield from packet.decode()
+def _of(file: File) -> Iterator[Floats]:
+    with opened(file) as source:
+        yield from read_tracks(source)

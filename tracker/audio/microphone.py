@@ -30,14 +30,29 @@ def _sounddevice() -> Any:
 
 
 def devices() -> list[dict[str, Any]]:
-    return [device for device in _sounddevice().query_devices() if device["max_input_channels"]]
+    """Windows lists each microphone once for every host API. Of those, the default's is kept."""
+    sounddevice = _sounddevice()
+    inputs = [device for device in sounddevice.query_devices() if device["max_input_channels"]]
+    usual = [device for device in inputs if device["hostapi"] == sounddevice.default.hostapi]
+    # The default one, MME, cuts names short.
+    names = tuple(device["name"] for device in usual)
+    return usual + [d for d in inputs if d not in usual and not d["name"].startswith(names)]
+
+
+def chosen(device: str | None) -> int | str | None:
+    """A name that fits one listed microphone becomes its number. PortAudio explains any other."""
+    if not device or device.isdecimal():
+        return int(device) if device else None
+    words = device.lower().split()
+    fitting = [one for one in devices() if all(word in one["name"].lower() for word in words)]
+    return int(fitting[0]["index"]) if len(fitting) == 1 else device
 
 
 class Microphone:
     """A device, given by its number or a part of its name. It is opened by the first read."""
 
     def __init__(self, device: str | None = None) -> None:
-        self._device = int(device) if device and device.isdecimal() else device
+        self._device = device
         self._waiting: queue.Queue[Floats] = queue.Queue(BACKLOG_BLOCKS)
         self._input: Any = None
         self._gaps = 0
@@ -64,10 +79,11 @@ class Microphone:
     def _open(self) -> None:
         sounddevice = _sounddevice()
         try:
-            rate = int(sounddevice.query_devices(self._device, "input")["default_samplerate"])
+            device = chosen(self._device)
+            rate = int(sounddevice.query_devices(device, "input")["default_samplerate"])
             self._resampler = Resampler(rate)
             self._input = sounddevice.InputStream(
-                rate, int(BLOCK_S * rate), self._device, channels=1, callback=self._hand_over
+                rate, int(BLOCK_S * rate), device, channels=1, callback=self._hand_over
             )
             self._input.start()
         except (sounddevice.PortAudioError, ValueError) as error:

@@ -4,15 +4,13 @@ import io
 import math
 import struct
 import wave
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from tracker.audio.channels import Mixer
 from tracker.audio.resample import HIGHEST_RATE, LOWEST_RATE, Resampler
-from tracker.errors import TrackerError
 from tracker.units import RATE, Floats
 
 Encoding = Literal["pcm_s16le", "pcm_f32le", "mulaw", "alaw"]
@@ -55,13 +53,9 @@ def to_wav(samples: Floats) -> bytes:
     return file.getvalue()
 
 
-def to_float_wav(samples: NDArray[Any], rate: int) -> bytes:
-    """From (samples,) or (samples, channels), at any scale."""
-    data, channels = np.asarray(samples, "<f4").tobytes(), math.prod(np.shape(samples)[1:])
-    if channels > len(samples):
-        raise TrackerError(
-            "bad_audio", f"Samples must be (samples, channels), not {samples.shape}."
-        )
+def to_float_wav(samples: Floats, rate: int) -> bytes:
+    """From (samples, channels), at any scale."""
+    data, channels = np.asarray(samples, "<f4").tobytes(), samples.shape[1]
     layout = struct.pack("<IHHIIHH", 16, 3, channels, rate, 4 * channels * rate, 4 * channels, 32)
     sizes = [struct.pack("<I", len(data) + more) for more in (36, 0)]
     return b"".join([b"RIFF", sizes[0], b"WAVEfmt ", layout, b"data", sizes[1], data])

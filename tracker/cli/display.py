@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -14,6 +15,7 @@ from tracker.messages import Decision, Event, Message, Notice, Speaker, Turn
 from tracker.units import Floats
 
 METER_CELLS, METER_FLOOR_DB = 20, -60
+STALE_S = 2
 TURN_HEADING = Text(f"{'start':>9} {'end':>9}  speaker", "dim")
 
 console = Console(markup=False, highlight=False, emoji=False)
@@ -79,8 +81,11 @@ class Watch:
 
     def __init__(self, line: Live) -> None:
         self._line, self._meter, self._now = line, Text(), Text()
+        self._decided_at = 0.0
 
     def hear(self, samples: Floats) -> Floats:
+        if time.monotonic() - self._decided_at > STALE_S:  # as when a server hangs
+            self._now = Text()
         if len(samples):
             self._meter = level_meter(samples)
             self._line.update(self._meter + self._now)
@@ -90,7 +95,7 @@ class Watch:
         if isinstance(event, Turn):
             console.print(turn_row(event))
         elif isinstance(event, Decision):
-            self._now = decision_text(event)
+            self._now, self._decided_at = decision_text(event), time.monotonic()
 
 
 @contextmanager

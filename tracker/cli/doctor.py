@@ -41,19 +41,20 @@ def _model(models: Models) -> Finding:
     if not path.exists():
         remedy = f"`tracker serve` downloads it. Offline, save {settings.MODEL_URL} there."
         return "note", f"{path} is missing, so only the builtin engine can run. {remedy}"
-    try:
-        checkpoint.fetch(path.parent, settings.MODEL_URL)
-    except TrackerError as error:
-        return "FAULT", f"{error.detail} Delete it, and it will be downloaded again."
+    if not checkpoint.is_published(path.read_bytes()):
+        return "FAULT", f"{path} {checkpoint.NOT_PUBLISHED} Delete it, to have it downloaded again."
     return "ok", f"{path} has the right checksum."
 
 
 def _store(place: Place) -> Finding:
     from tracker.store.store import Store
+    from tracker.store.voiceprints import count_damaged
 
     try:
         with place.opened() as database:
-            count = len(Store(database).speakers())
+            listings, cut_off = (store := Store(database)).listings(), store.cut_off_clips()
+            clips = (clip for listing in listings.values() for clip in listing.clips)
+            damaged = count_damaged(database) + sum(clip.advice() is None for clip in clips)
             database.check()
     except (TrackerError, OSError) as error:
         return "FAULT", (
@@ -63,7 +64,15 @@ def _store(place: Place) -> Finding:
     folder = place.data or settings.data_folder()
     if not place.database and shutil.disk_usage(folder).free < LEAST_FREE:
         return "FAULT", f"The disk under {folder} is nearly full. Free some room."
-    return "ok", f"{database.location} is whole and writable. Speakers: {count}."
+    if cut_off:
+        name, clip = cut_off[0]
+        return "FAULT", f"{name}'s clip {clip} is cut off. Remove it, or enrol them again."
+    if damaged:
+        return "note", (
+            f"Damaged voiceprints or advice: {damaged}. They are made again from the stored audio "
+            "when their engine next starts."
+        )
+    return "ok", f"{database.location} is whole and writable. Speakers: {len(listings)}."
 
 
 def _processor() -> Finding:

@@ -59,7 +59,7 @@ def export(
 
     if file.exists() and not force:
         raise typer.BadParameter(f"{file} exists. Give --force to replace it.")
-    with place.opened() as database:
+    with place.opened(create=False) as database:
         print(f"Speakers saved in {file}: {export_speakers(Store(database), file)}.")
 
 

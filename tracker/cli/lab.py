@@ -24,8 +24,11 @@ class Part(StrEnum):
     detector = "detector"
     mixtures = "mixtures"
     network = "network"
+    overlap = "overlap"
     builtin = "builtin"
+    builtin_enrolment = "builtin-enrolment"
     neural = "neural"
+    neural_enrolment = "neural-enrolment"
     long = "long"
 
 

@@ -61,10 +61,10 @@ class Place:
         Option(envvar="TRACKER_DATABASE", help="postgresql://..., in place of the data folder."),
     ] = None
 
-    def opened(self) -> "closing[Database]":
+    def opened(self, create: bool = True) -> "closing[Database]":
         from tracker.store.database import Database
 
-        return closing(Database(self.data or data_folder(), self.database))
+        return closing(Database(self.data or data_folder(), self.database, create))
 
 
 @dataclass(frozen=True)

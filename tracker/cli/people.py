@@ -41,7 +41,9 @@ def enroll(
     mic: Annotated[bool, typer.Option("--mic", help="Record from the microphone.")] = False,
     seconds: Annotated[float, typer.Option(min=2, max=120, help="How long to record.")] = 8,
     add: Annotated[bool, typer.Option("--add", help="Add to somebody already enrolled.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Add even a different voice.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Even if it seems to hold somebody else.")
+    ] = False,
     channel: Channel = None,
     device: Device = None,
 ) -> None:
@@ -59,7 +61,7 @@ def enroll(
         speaker = (
             tracker.add_samples(known, *audio, force=force, channel=channel)
             if known
-            else tracker.enroll(name, *audio, channel=channel)
+            else tracker.enroll(name, *audio, force=force, channel=channel)
         )
     console.print(f"{speaker.name} is enrolled, with {speaker.speech_seconds:.1f} s of speech.")
     for advice in speaker.advice:

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
-from os import PathLike
 from typing import IO, Any, Generic, TypeVar
 from urllib.parse import quote
 
 import httpx
 
-from tracker.audio.decode import Audio
+from tracker.audio.decode import Audio, file_name, opened, samples_and_rate
 from tracker.audio.pcm import to_float_wav
 from tracker.client.wire import refusal
 from tracker.messages import (
@@ -24,6 +23,7 @@ from tracker.messages import (
     Streams,
     TurnPage,
 )
+from tracker.store.names import checked_id
 
 Result = TypeVar("Result")
 
@@ -39,7 +39,7 @@ class Call(Generic[Result]):
     def request(self, http: httpx.Client | httpx.AsyncClient, files: ExitStack) -> httpx.Request:
         fields = {name: value for name, value in self.fields.items() if value is not None}
         if self.audio:
-            parts = [("audio", ("audio", _opened(one, files))) for one in self.audio]
+            parts = [("audio", _part(one, files)) for one in self.audio]
             return http.build_request(self.method, self.path, data=fields, files=parts)
         if self.method in ("GET", "DELETE"):
             return http.build_request(self.method, self.path, params=fields)
@@ -51,15 +51,15 @@ class Call(Generic[Result]):
         return self.read(answer.content)
 
 
-def _opened(audio: Audio, files: ExitStack) -> IO[bytes]:
-    if isinstance(audio, str | PathLike):
-        return files.enter_context(open(audio, "rb"))
-    content = to_float_wav(*audio) if isinstance(audio, tuple) else audio
-    return io.BytesIO(content) if isinstance(content, bytes) else content
+def _part(audio: Audio, files: ExitStack) -> tuple[str, IO[bytes]]:
+    """A file's name goes along for the server's error messages."""
+    if isinstance(audio, tuple):
+        return "samples", io.BytesIO(to_float_wav(*samples_and_rate(audio)))
+    return file_name(audio) or "audio", files.enter_context(opened(audio))
 
 
 def _speaker_path(speaker_id: str) -> str:
-    return f"speakers/{quote(speaker_id, safe='')}"
+    return f"speakers/{quote(checked_id(speaker_id), safe='')}"
 
 
 def health() -> Call[Health]:
@@ -74,8 +74,10 @@ def speaker(speaker_id: str) -> Call[Speaker]:
     return Call(Speaker.model_validate_json, "GET", _speaker_path(speaker_id))
 
 
-def enroll(name: str, *audio: Audio, channel: int | None = None) -> Call[Speaker]:
-    fields = {"name": name, "channel": channel}
+def enroll(
+    name: str, *audio: Audio, force: bool = False, channel: int | None = None
+) -> Call[Speaker]:
+    fields = {"name": name, "force": force, "channel": channel}
     return Call(Speaker.model_validate_json, "POST", "speakers", fields, audio)
 
 
@@ -87,7 +89,7 @@ def add_samples(
 
 
 def remove_sample(speaker_id: str, sample_id: str) -> Call[Speaker]:
-    path = f"{_speaker_path(speaker_id)}/samples/{quote(sample_id, safe='')}"
+    path = f"{_speaker_path(speaker_id)}/samples/{quote(checked_id(sample_id), safe='')}"
     return Call(Speaker.model_validate_json, "DELETE", path)
 
 

@@ -6,18 +6,21 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from functools import wraps
+from functools import partial, wraps
 from typing import Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 import httpx
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
-from tracker.audio.decode import Audio, blocks
+from tracker.audio.decode import Audio
 from tracker.client import calls, wire
 from tracker.client.wire import Piece, StreamOptions, Watched
 from tracker.errors import TrackerError
+from tracker.features.speech import SpeechDetector
 from tracker.messages import End, Event
+from tracker.threads import SharedIterator
+from tracker.tracking.recording import follow_recording
 
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
@@ -108,11 +111,12 @@ class Client:
 
     def track(self, audio: Audio, channel: int | None = None) -> Iterator[Event]:
         """A recording's events. It is decoded here, and may be any length."""
-        return self.stream(blocks(audio, channel), mode="file", encoding="pcm_f32le")
+        follow = partial(self.stream, mode="file", encoding="pcm_f32le")
+        return follow_recording(audio, channel, follow, SpeechDetector.load())
 
     def follow(self, live: Iterable[Piece], **options: Unpack[StreamOptions]) -> Iterator[Event]:
         """A stream that connects again whenever it must. What is said meanwhile is dropped."""
-        source, complaint = _Shared(live), None
+        source, complaint = SharedIterator(live), None
         while True:
             try:
                 for event in self.stream(source, **options):
@@ -127,17 +131,3 @@ class Client:
                 complaint, resume = error.code, time.monotonic() + RETRY_S
                 if all(time.monotonic() < resume for _ in source):
                     raise
-
-
-class _Shared:
-    """An iterator that a thread may take over while another is still waiting on it."""
-
-    def __init__(self, pieces: Iterable[Piece]) -> None:
-        self._pieces, self._lock = iter(pieces), threading.Lock()
-
-    def __iter__(self) -> Self:
-        return self
-
-    def __next__(self) -> Piece:
-        with self._lock:
-            return next(self._pieces)

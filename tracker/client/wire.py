@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 from websockets.exceptions import InvalidStatus, WebSocketException
 
+from tracker.audio.channels import as_floats
 from tracker.audio.pcm import Encoding, to_pcm
 from tracker.errors import TrackerError
 from tracker.messages import Event, Notice, Problem
 
-Piece = bytes | NDArray[np.floating[Any]]
+Piece = bytes | bytearray | memoryview | NDArray[np.floating[Any]]
 """Raw audio, or samples with a full scale of 1."""
 STOP = '{"type": "stop"}'
 LARGEST_MESSAGE = 1 << 18
@@ -101,12 +102,19 @@ def refusal(status: int, body: bytes) -> TrackerError:
 
 
 def messages(piece: Piece, options: StreamOptions) -> list[bytes]:
-    if not isinstance(piece, bytes):
+    if isinstance(piece, bytearray | memoryview):
+        piece = bytes(piece)
+    elif not isinstance(piece, bytes):
         encoding = options.get("encoding", "pcm_s16le")
         if not encoding.startswith("pcm"):
             raise TrackerError("bad_parameter", f"Give {encoding} as bytes, not as samples.")
-        samples = np.asarray(piece, "<f4")
-        piece = to_pcm(samples) if encoding == "pcm_s16le" else samples.tobytes()
+        samples, channels = as_floats(piece), options.get("channels", 1)
+        if samples.shape[1:] not in ((), (channels,)):
+            detail = (
+                f"Samples of shape {samples.shape} do not fit a stream with channels={channels}."
+            )
+            raise TrackerError("bad_audio", detail)
+        piece = to_pcm(samples) if encoding == "pcm_s16le" else samples.astype("<f4").tobytes()
     return [piece[at : at + LARGEST_MESSAGE] for at in range(0, len(piece), LARGEST_MESSAGE)]
 
 

@@ -40,6 +40,8 @@ export class Card {
       if (!this.#latest && event.end > 1) this.#recall();
       this.#tally.decision(event);
       this.#latest = event;
+    } else if (event.type === "stalled") {
+      this.#latest = { end: this.#latest?.end ?? 0, stalled: true };
     } else if (event.type === "turn") {
       const named = this.#named.get(event.stranger);
       this.#tally.turn(event.start < named?.at ? { ...event, speaker_id: named.id } : event);
@@ -74,9 +76,9 @@ export class Card {
     this.#warningTimer = setTimeout(() => (note.hidden = true), WARNING_MS);
   }
 
-  #drawNow({ speech, accepted, speaker, speaker_id, stranger, probability }) {
+  #drawNow({ speech, accepted, speaker, speaker_id, stranger, probability, stalled }) {
     const now = $(".now", this.node);
-    const name = speech ? (speaker ?? stranger ?? "Unknown") : "Quiet";
+    const name = speech ? (speaker ?? stranger ?? "Unknown") : stalled ? "No audio" : "Quiet";
     now.className = `now ${accepted ? "" : speech ? "stranger" : "quiet"}`;
     paint(now, accepted ? (this.#lanes.get(speaker_id)?.colour ?? roster.colourOf(speaker_id)) : undefined);
     setText($(".name", now), name);

@@ -93,16 +93,17 @@ async function startRecording() {
 /** A refusal keeps the clips, so that nobody has to talk again because of a name that is taken. */
 async function save(clips, { force = false, side } = {}) {
   const body = new FormData();
-  body.append(...(person ? ["force", force] : ["name", name.value]));
+  body.append("force", force);
+  if (!person) body.append("name", name.value);
   if (side) body.append("channel", side);
   for (const clip of clips) body.append("audio", clip);
   showState("Saving…", { busy: true });
   try {
     finish(await api.post(person ? `speakers/${person.id}/samples` : "speakers", body));
   } catch (error) {
-    const doubted = error.code === "different_voice";
+    const doubted = ["different_voice", "second_voice"].includes(error.code);
     const twoSided = error.code === "several_voices";
-    if (doubted) error.message = `This does not sound like ${person.name}.`;
+    if (doubted) error.message = error.message.replace("give `force`", "add it anyway");
     if (twoSided) error.message = "There are different people on the left and on the right. Which is it?";
     fail(error);
     channel.parentElement.hidden = !twoSided;

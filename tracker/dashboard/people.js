@@ -41,10 +41,11 @@ export async function nameStranger(streamId, stranger) {
     button: "Enrol",
     action(name) {
       const known = roster.named(name);
-      const who = known ? { speaker_id: known.id, force: known.id === doubted } : { name };
-      return api.post(`streams/${streamId}/strangers`, { stranger, ...who }).catch((error) => {
-        if (error.code !== "different_voice") throw error;
-        doubted = known.id;
+      const who = known ? { speaker_id: known.id } : { name };
+      return api.post(`streams/${streamId}/strangers`, { stranger, ...who, force: name === doubted }).catch((error) => {
+        if (!["different_voice", "second_voice"].includes(error.code)) throw error;
+        doubted = name;
+        if (error.code === "second_voice") throw new Error("This seems to be two people. If it is one, press Enrol again.");
         throw new Error(`This does not sound like ${known.name}. If it is, press Enrol again.`);
       });
     },

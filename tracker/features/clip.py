@@ -28,6 +28,12 @@ class Speech:
     seconds: float
     pieces: list[Piece]  # spread evenly over the recording; none without speech
 
+    @property
+    def used_seconds(self) -> float:
+        """Of speech in the pieces."""
+        counts = (np.count_nonzero(piece.frames.speech > FAINT_SPEECH) for piece in self.pieces)
+        return int(sum(counts)) / FRAME_RATE
+
 
 def find_speech(samples: Floats, detector: SpeechDetector, assume_speech: bool = False) -> Speech:
     """With `assume_speech`, a recording in which none is found is taken whole."""

@@ -40,7 +40,7 @@ class SpeechDetector:
     @classmethod
     def load(cls, path: Path = MODELS / "speech.npz") -> "SpeechDetector":
         with np.load(path) as arrays:
-            return cls(list(arrays.values()))
+            return cls([arrays[f"arr_{at}"] for at in range(len(arrays))])
 
     def window(self, logs: Floats) -> Floats:
         """Log-odds of speech for each frame of at most 2 s of log bands, in whole steps."""

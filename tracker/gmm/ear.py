@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from tracker.assets import file_hash
 from tracker.features.cepstra import cepstra
 from tracker.features.tagger import Frames
 from tracker.gmm.mixture import Mixture
@@ -18,7 +19,8 @@ class MixtureEar(Ear):
     """Compares adapted mixtures by the cosine of their shifts: all speakers in one product."""
 
     def __init__(self, energy: Literal["high", "low"], file: Path) -> None:
-        self.name, self.file, self._high = f"{energy}_energy", file, energy == "high"
+        self.name, self._high = f"{energy}_energy", energy == "high"
+        self.model_hash = file_hash(file)
         with np.load(file) as arrays:
             self.mixture = Mixture(*(arrays[f"{energy}_{part}"] for part in PARTS))
             self._nuisance = arrays[f"{energy}_nuisance"]

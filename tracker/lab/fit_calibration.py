@@ -111,7 +111,7 @@ def _fit_bar(table: Table, scores: Doubles, caution: float) -> list[Doubles]:
     return np.split(minimum(loss, shrinkage), 2)
 
 
-def fit_calibration(engine: Engine, trials: list[Trial], halves: list[float]) -> dict[str, Any]:
+def fit_calibration(engine: Engine, trials: list[Trial]) -> dict[str, Any]:
     """What `Calibration.load` reads."""
 
     def named(names: Sequence[str], values: Doubles) -> dict[str, Any]:
@@ -127,5 +127,4 @@ def fit_calibration(engine: Engine, trials: list[Trial], halves: list[float]) ->
             [*PLACE_NAMES, *likeness_names(engine)], _fit_environment(table, scores)
         ),
         "context": named(CONTEXT_NAMES, context.T),
-        "one_voice": round(float(np.quantile(halves, 0.01)), 4),
     }

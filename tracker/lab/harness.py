@@ -34,7 +34,9 @@ class Client:
         return self.api.health().engine
 
     def cpu_seconds(self) -> float:
-        return sum(self.process.cpu_times()[:2])
+        """On Windows the process is the environment's launcher, and the server its child."""
+        family = self.process, *self.process.children(recursive=True)
+        return sum(sum(member.cpu_times()[:2]) for member in family)
 
     def enroll(self, name: str, samples: Floats) -> Speaker:
         return self.api.enroll(name, to_wav(samples))

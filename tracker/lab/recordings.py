@@ -14,7 +14,6 @@ from tracker.features.tagger import tag
 from tracker.lab.corpus import family_of
 from tracker.tracking.engine import Engine, Heard, total
 from tracker.tracking.gallery import Entry
-from tracker.tracking.halves import likeness_of_halves
 from tracker.units import FRAME_RATE, RATE, WINDOW_FRAMES, Floats
 
 TOWN = 5  # places in which people enrol, and among which they move
@@ -41,7 +40,6 @@ class Voice:
     two_sessions: bool
     enrolments: dict[str, Entry]
     tests: dict[str, list[Heard]]
-    halves: list[float]
 
 
 class Studio:
@@ -57,12 +55,11 @@ class Studio:
         rest = first[split:] if len(first) - split > 2 * RATE else last[split:]
         treatments = self._treatments(home, rng)
 
-        enrolments, halves = {}, []
+        enrolments = {}
         for kind in _SAME_SESSION:
             if pieces := find_speech(treatments[kind](first[:split]), self._detector).pieces:
                 voiceprint = self._engine.voiceprint(pieces, self._engine.hear_all(pieces))
                 enrolments[kind] = Entry.of(self._engine, voiceprint)
-                halves.append(likeness_of_halves(self._engine, pieces))
 
         tests = {}
         for kind, treat in treatments.items():
@@ -73,7 +70,7 @@ class Studio:
                 for _ in range(4 + min(8, len(source) // RATE // 15))
             ]
             tests[kind] = [heard for take in takes if (heard := self._hear(treat(take), rng))]
-        return Voice(family_of(name), home, len(clips) > 1, enrolments, tests, halves)
+        return Voice(family_of(name), home, len(clips) > 1, enrolments, tests)
 
     def _treatments(self, home: int, rng: Generator) -> dict[str, Callable[[Floats], Floats]]:
         def at(place: int, speech: Floats, snr_db: float) -> Floats:

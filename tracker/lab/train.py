@@ -17,7 +17,9 @@ from tracker.engines import builtin_engine, neural_engine
 from tracker.errors import TrackerError
 from tracker.features.speech import SpeechDetector
 from tracker.lab.corpus import SHORTEST_S, Corpus
-from tracker.lab.fit_calibration import fit_calibration
+from tracker.lab.enrolment_trials import Simulation
+from tracker.lab.fit_calibration import CAUTION, fit_calibration
+from tracker.lab.fit_checks import fit_checks
 from tracker.lab.fit_confusion import fit_confusion
 from tracker.lab.held_out import held_out_report
 from tracker.lab.long.panel import fit_panel
@@ -31,12 +33,14 @@ from tracker.machine import cores
 from tracker.neural import checkpoint
 from tracker.neural.backend import with_backend
 from tracker.neural.ear import uncentred
+from tracker.neural.overlap import OverlapDetector
 from tracker.tracking.calibration import Calibration
 from tracker.tracking.engine import Engine
 from tracker.units import RATE
 
-DETECTOR_UPDATES, NETWORK_UPDATES = 50_000, 12_000
+DETECTOR_UPDATES, NETWORK_UPDATES, OVERLAP_UPDATES = 50_000, 12_000, 2000
 TOWNS, CALIBRATION_GROUPS = 3, 3000
+CLIPS, FEWEST_CLIPS = 3000, 60
 FEWEST_VOICES = 6
 
 
@@ -60,19 +64,25 @@ class Training:
                 fitting._mixtures(progress)
             if "network" in parts:
                 fitting._network(progress)
+            if "overlap" in parts:
+                fitting._overlap(progress)
             if "builtin" in parts:
                 calibrating._calibration(builtin_engine(self.out), progress)
+            if "builtin-enrolment" in parts:
+                calibrating._checks(builtin_engine(self.out), progress)
             if "neural" in parts:
                 calibrating._calibration(neural_engine(models, model_url, self.out), progress)
+            if "neural-enrolment" in parts:
+                calibrating._checks(neural_engine(models, model_url, self.out), progress)
             if "long" in parts:
                 engines = builtin_engine(self.out), neural_engine(models, model_url, self.out)
                 self._long(engines, progress)
 
     def _check(self, parts: Sequence[str], models: Path, model_url: str) -> None:
         """Whatever is lacking should be said now, not an hour on."""
-        if "network" in parts and not find_spec("torch"):
-            raise TrackerError("no_torch", "Fitting the network needs the `train` extra: torch.")
-        if {"neural", "long"} & set(parts):
+        if {"network", "overlap"} & set(parts) and not find_spec("torch"):
+            raise TrackerError("no_torch", "Fitting a network needs the `train` extra: torch.")
+        if {"neural", "neural-enrolment", "long"} & set(parts):
             checkpoint.fetch(models, model_url)
         if (able := len(self.corpus.split()[1].speakers)) < FEWEST_VOICES:
             raise TrackerError(
@@ -122,6 +132,21 @@ class Training:
             "up to 50 of the speakers as a cohort. CAM++ had no part in it.",
         )
 
+    def _overlap(self, progress: Progress) -> None:
+        from tracker.lab.train_overlap import train_overlap  # needs torch
+
+        updates = round(OVERLAP_UPDATES * self.effort)
+        fitted = train_overlap(self.corpus, updates, progress)
+        np.savez(self.out / "overlap.npz", allow_pickle=False, **fitted.arrays())
+        self._card(
+            "overlap.npz",
+            "overlap",
+            f"The overlapped-speech detector: a convolutional network, fitted in {updates:,} "
+            "updates to tell 0.75 s of one voice from 0.75 s of two at about one level. Both kinds "
+            "were changed in speed and colour, placed in generated rooms, and mixed with the "
+            "noises and with babble.",
+        )
+
     def _long(self, engines: Sequence[Engine], progress: Progress) -> None:
         from tracker.lab.long.recogniser import Recogniser  # needs the `tokens` extra
 
@@ -149,7 +174,7 @@ class Training:
             self._fit(engine, part) for part in progress.track([*halves, towns], description=task)
         )
         folds = [
-            (Calibration.of(constants), voices)
+            (Calibration.of(constants, engine), voices)
             for constants, others in zip(crossed, reversed(halves), strict=True)
             for voices in others
         ]
@@ -164,11 +189,36 @@ class Training:
             held_out_report(engine, folds, self.effort),
         )
 
+    def _checks(self, engine: Engine, progress: Progress) -> None:
+        detector = SpeechDetector.load(self.out / "speech.npz")
+        overlap = OverlapDetector(self.out / "overlap.npz")
+        simulation = Simulation(engine, detector, overlap, self.corpus)
+        count, names = max(FEWEST_CLIPS, round(CLIPS * self.effort)), simulation.speakers
+        with ThreadPoolExecutor(cores()) as pool:
+            made = pool.map(simulation.clip, range(count))
+            clips = [
+                *filter(None, progress.track(made, count, description="Simulating enrolments"))
+            ]
+            voiceprints = pool.map(simulation.voiceprints, range(len(names)), names)
+            pairs = simulation.pairs(dict(zip(names, voiceprints, strict=True)))
+        checks, report = fit_checks(clips, pairs, CAUTION[engine.name])
+        part = f"{engine.name}-enrolment"
+        (self.out / f"{part}.json").write_text(checks.model_dump_json(indent=1) + "\n")
+        self._card(
+            f"{part}.json",
+            part,
+            f"The {engine.name} engine's checks for a second voice in a clip, and for a clip of "
+            "somebody else: logistic weights on cosines and recording conditions. The other voice "
+            "is always from the more alike half of those with the same accent and microphone. It "
+            "holds no embeddings and no network weights.",
+            "## On each fifth of the speakers, when fitted to the others",
+            report,
+        )
+
     def _fit(self, engine: Engine, towns: list[list[Voice]]) -> dict[str, Any]:
         groups = round(CALIBRATION_GROUPS * self.effort)
         trials = mixed_trials(engine, towns, groups, np.random.default_rng(0))
-        halves = [likeness for voices in towns for voice in voices for likeness in voice.halves]
-        return fit_calibration(engine, trials, halves) | {"confusion": fit_confusion(engine, towns)}
+        return fit_calibration(engine, trials) | {"confusion": fit_confusion(engine, towns)}
 
     def _record(self, engine: Engine, seed: int, progress: Progress) -> list[Voice]:
         rng, speakers = np.random.default_rng(seed), self.corpus.speakers

@@ -1,5 +1,6 @@
-"""Fits our own small voiceprint network. This alone needs torch."""
+"""Fits our own small voiceprint network."""
 
+from collections.abc import Sequence
 from typing import cast
 
 import numpy as np
@@ -16,7 +17,8 @@ from tracker.neural.embedder import SIZE, Parts
 from tracker.neural.graph import Graph
 from tracker.units import Floats
 
-# Channels out, and the kernel and stride, each as (frames, bands).
+Layer = tuple[int, tuple[int, int], tuple[int, int]]
+"""Channels out, and the kernel and stride, each as (frames, bands)."""
 LAYERS = (
     (16, (5, 5), (2, 2)),
     (24, (3, 3), (1, 2)),
@@ -55,15 +57,15 @@ def _convolved(conv: nn.Conv2d, x: Tensor) -> Tensor:
 class Learner:
     """A layer that keeps its width is added to its input."""
 
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, layers: Sequence[Layer] = LAYERS, size: int = SIZE) -> None:
         self._layers, width = [], 1
-        for channels, (times, bands), stride in LAYERS:
+        for channels, (times, bands), stride in layers:
             padding = times // 2, bands // 2 * (bands % 2)
             conv = nn.Conv2d(width, channels, (times, bands), stride, padding, bias=False)
             conv.weight.data = conv.weight.data.to(memory_format=torch.channels_last)  # quicker
             self._layers.append((conv, nn.BatchNorm2d(channels), stride))
             width = channels
-        self._top = nn.BatchNorm1d(2 * width), nn.Linear(2 * width, SIZE), nn.BatchNorm1d(SIZE)
+        self._top = nn.BatchNorm1d(2 * width), nn.Linear(2 * width, size), nn.BatchNorm1d(size)
         self.modules = nn.ModuleList([*(m for *own, _ in self._layers for m in own), *self._top])
         self.modules.to(device)
 
@@ -95,6 +97,11 @@ class Learner:
         return Parts(graph.model([graph.finish(x)]), gain[:, None] * matrix, bias, VARIANCE_FLOOR)
 
 
+def learning_rate(done: float) -> float:
+    """As a share of its peak, when a share of the updates is `done`."""
+    return min(done / 0.08, 1, (1 - done) / 0.6)
+
+
 def train_network(corpus: Corpus, updates: int, progress: Progress) -> Parts:
     """By softmax over the speakers, with an additive margin. A GPU only makes it quicker."""
     torch.manual_seed(0)
@@ -107,7 +114,7 @@ def train_network(corpus: Corpus, updates: int, progress: Progress) -> Parts:
     )
     for update in progress.track(range(1, updates + 1), description="Fitting the small network"):
         done = update / updates
-        optimiser.param_groups[0]["lr"] = RATE * min(done / 0.08, 1, (1 - done) / 0.6)
+        optimiser.param_groups[0]["lr"] = RATE * learning_rate(done)
         logs, who = crops.draw(BATCH)
         cosines = functional.normalize(learner.embed(logs)) @ functional.normalize(speakers).T
         margins = torch.zeros_like(cosines).scatter_(1, who[:, None], MARGIN * min(1, 3 * done))

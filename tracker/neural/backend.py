@@ -38,10 +38,7 @@ def with_backend(parts: Parts, bands: Bands, voices: Sequence[Floats]) -> Built:
         heard = np.array(list(pool.map(variants, count(), voices)))
     whitener = Whitener.of(heard.reshape(len(heard), -1, SIZE), CENTRING, WHITENING)
     return {
-        "model": np.frombuffer(parts.model, np.uint8),
-        "projection": parts.projection,
-        "bias": parts.bias,
-        "variance_floor": np.array(parts.variance_floor),
+        **parts.arrays(),
         "centre": whitener.centre,
         "whitening": whitener.matrix,
         "cohort": unit(heard[:COHORT_VOICES].sum(axis=1)).reshape(-1, SIZE),

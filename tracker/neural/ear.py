@@ -1,7 +1,9 @@
 """Voiceprints from a network, each with copies of the voice in noise, in rooms and on the phone."""
 
-from collections.abc import Callable
-from pathlib import Path
+import math
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from tracker.units import FRAME_RATE, Floats, Places
 LEVEL = -3  # of a typical log band
 NEAREST_OTHERS = 20
 OWN_CENTRING, OWN_WHITENING, FEW_SPEAKERS = 0.9, 0.6, 4
+WHITENED_SPEAKERS, BLOCK_SPEAKERS = 500, 64
 
 Bands = Callable[[Frames, int], Floats]
 """A network's input, for the frames from some place on."""
@@ -41,14 +44,12 @@ class NetworkEar(Ear):
         "cohort", "its_cohort", "its_spread",
     )  # fmt: skip
 
-    def __init__(self, name: str, file: Path, bands: Bands) -> None:
-        """The file holds what `tracker.neural.backend` made."""
-        self.name, self.file, self._bands = name, file, bands
-        with np.load(file) as built:
-            model, floor = built["model"].tobytes(), float(built["variance_floor"])
-            self._embed = Embedder(Parts(model, built["projection"], built["bias"], floor))
-            self._whitened = Whitener(built["centre"], built["whitening"])
-            self._cohort = built["cohort"]
+    def __init__(self, name: str, built: Mapping[str, Any], bands: Bands, model_hash: str) -> None:
+        """`built` holds what `tracker.neural.backend` made."""
+        self.name, self.model_hash, self._bands = name, model_hash, bands
+        self._embed = Embedder(Parts.of(built))
+        self._whitened = Whitener(built["centre"], built["whitening"])
+        self._cohort: Floats = built["cohort"]
 
     def measure(self, frames: Frames, start: int, hurry: bool) -> Floats:
         bands = self._bands(frames, start)
@@ -60,20 +61,30 @@ class NetworkEar(Ear):
     def enrolled_key(self, voiceprint: Floats) -> Floats:
         return self._whitened(unit(voiceprint).mean(axis=0))
 
-    def comparison(self, voiceprints: Floats) -> Comparison:
-        copies = unit(voiceprints)
-        middles, wide = copies.mean(axis=1), copies[:, : 1 + len(WIDE_COPIES)].sum(axis=1)
-        plain, whitened = unit(np.stack([copies[:, 0], wide], axis=1)), self._whitened(copies)
-        its_cohort, its_spread = (
-            self._commonness(unit(middles)),
-            1 - np.linalg.norm(middles, axis=1),
-        )
+    def comparison(self, count: int, voiceprints: Callable[[slice], Floats]) -> Comparison:
         # A second view, learnt from these very speakers, and the gentler the fewer they are.
-        trust = len(copies) / (len(copies) + FEW_SPEAKERS)
-        own = Whitener.of(copies, trust * OWN_CENTRING, trust * OWN_WHITENING)
-        own_keys = own(middles)
+        trust, stride = count / (count + FEW_SPEAKERS), math.ceil(count / WHITENED_SPEAKERS)
+        some = unit(voiceprints(slice(0, count, stride)))
+        own = Whitener.of(some, trust * OWN_CENTRING, trust * OWN_WHITENING)
+        shapes = (2, SIZE), some.shape[1:], (SIZE,), (), ()
+        plain, whitened, own_keys, its_cohort, its_spread = (
+            np.empty((count, *shape), np.float32) for shape in shapes
+        )
+
+        @cache
+        def fill(block: int) -> None:
+            """Only once one of them is shortlisted, so that a large gallery is quick to make."""
+            at = slice(block * BLOCK_SPEAKERS, (block + 1) * BLOCK_SPEAKERS)
+            copies = unit(voiceprints(at))
+            middles, wide = copies.mean(axis=1), copies[:, : 1 + len(WIDE_COPIES)].sum(axis=1)
+            plain[at] = unit(np.stack([copies[:, 0], wide], axis=1))
+            whitened[at], own_keys[at] = self._whitened(copies), own(middles)
+            its_cohort[at] = self._commonness(unit(middles))
+            its_spread[at] = 1 - np.linalg.norm(middles, axis=1)
 
         def compare(voice: Floats, key: Floats, speakers: Places) -> Floats:
+            for speaker in speakers.tolist():
+                fill(speaker // BLOCK_SPEAKERS)
             voice, each_copy = unit(voice), whitened[speakers] @ key
             clean, wide = (plain[speakers] @ voice).T
             whitened_clean, best_copy = each_copy[:, 0], each_copy.max(axis=1)

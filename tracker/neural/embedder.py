@@ -1,9 +1,11 @@
 """Runs a network on some log bands."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tracker import turnstile
 from tracker.machine import cores
@@ -22,6 +24,17 @@ class Parts(NamedTuple):
     projection: Floats
     bias: Floats
     variance_floor: float = 0
+
+    @classmethod
+    def of(cls, arrays: Mapping[str, Any]) -> "Parts":
+        floor = float(arrays["variance_floor"])
+        return cls(arrays["model"].tobytes(), arrays["projection"], arrays["bias"], floor)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        model = np.frombuffer(self.model, np.uint8)
+        return {name: np.asarray(value) for name, value in self._asdict().items()} | {
+            "model": model
+        }
 
 
 class Embedder:

@@ -20,7 +20,7 @@ from tracker.store.tokens import Tokens, hashed
 
 COOKIE_S = 400 * 86400  # the longest that browsers allow: a wall display has no keyboard
 FOR_EVERY_ROLE = ("/v1/session", "/openapi.json", "/v1/events/schema")
-FOR_STREAMING = ("/v1/stream", "/v1/identify", ASTERISK_PATH)
+FOR_STREAMING = ("/v1/stream", "/v1/identify", "/v1/track", ASTERISK_PATH)
 PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 REVOKED = TrackerError("unauthorized", "This token has been revoked.")
 

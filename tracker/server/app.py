@@ -25,7 +25,7 @@ from tracker.server.reference import DESCRIPTION, PROBLEMS, complete_openapi
 from tracker.server.running import GRACE_S, Server
 from tracker.server.sessions import Sessions
 from tracker.server.sockets import serve_events, serve_stream
-from tracker.server.upkeep import keep_up
+from tracker.server.upkeep import keep_up, prepare_voiceprints
 from tracker.server.uploads import BodyLimits
 from tracker.settings import Serving
 from tracker.store.history import History
@@ -51,7 +51,11 @@ def create_server(tracker: Tracker, serving: Serving) -> Server:
     recorder = Recorder(History(tracker.database), serving.history_days)
     sessions = Sessions(tracker, broadcast, recorder, serving.limits)
     node = Node(sessions)
-    chores: list[Chore] = [partial(keep_up, tracker.registry, keys, broadcast), recorder.run]
+    chores: list[Chore] = [
+        partial(keep_up, tracker.registry, keys, broadcast),
+        partial(prepare_voiceprints, tracker.registry),
+        recorder.run,
+    ]
     if serving.mic:
         chores.append(partial(follow_microphone, sessions, serving.device))
     if serving.bus:  # these two have libraries of their own, which may not be installed
@@ -89,8 +93,8 @@ def create_server(tracker: Tracker, serving: Serving) -> Server:
         redoc_url=None,
     )
     app.include_router(rest.upload_routes(tracker, serving.limits))
-    app.include_router(rest.speaker_routes(tracker))
-    app.include_router(rest.stream_routes(node, recorder))
+    app.include_router(rest.speaker_routes(tracker, serving.limits))
+    app.include_router(rest.stream_routes(node, recorder, serving.limits))
     app.include_router(rest.server_routes(tracker, serving))
     for path in (TWILIO_PATH, f"{TWILIO_PATH}/", ASTERISK_PATH):
         app.router.add_websocket_route(path, partial(serve_call, sessions, serving))

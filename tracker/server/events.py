@@ -37,6 +37,9 @@ class Watcher:
         self._waiting.append(text)
         self._woken.set()
 
+    def __len__(self) -> int:
+        return len(self._waiting)
+
     async def next(self) -> str:
         while not self._waiting:
             self._woken.clear()
@@ -54,6 +57,9 @@ class Broadcast:
         # For a node among others:
         self.on_change: Callable[[bool], None] = lambda watching: None
         self.wanted_elsewhere: Collection[str | None] = ()
+
+    def delivered(self) -> bool:
+        return not any(map(len, self._watchers))
 
     def frame_wishes(self) -> list[str | None]:
         """The streams, by id or name, whose frames are wanted here. None is all."""

@@ -1,5 +1,7 @@
 """The dashboard's and the API reference's files. Nothing is loaded from anywhere else."""
 
+import mimetypes
+
 from fastapi import FastAPI, Request, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
@@ -12,6 +14,10 @@ HEADERS = {
 }
 PAGES = {"/": "index.html", "/docs": "reference.html"}
 FILES = "/static"
+# On Windows, Python takes these from the registry, where other programs may have changed them.
+MEDIA_TYPES = {
+    ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"
+}  # fmt: skip
 
 
 class Files(StaticFiles):
@@ -22,6 +28,8 @@ class Files(StaticFiles):
 
 
 def add_pages(app: FastAPI) -> None:
+    for suffix, kind in MEDIA_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     files = Files(packages=[("tracker", "dashboard"), ("fastapi_offline", "static")])
 
     async def page(request: Request) -> Response:

@@ -14,9 +14,12 @@ import anyio
 from anyio.streams.memory import MemoryObjectSendStream
 from fastapi import WebSocket, WebSocketDisconnect
 from pydantic import Base64Bytes, BaseModel, Field, ValidationError
+from starlette.datastructures import QueryParams
 from starlette.requests import HTTPConnection
 
 from tracker.errors import TrackerError
+from tracker.server.fields import check_fields
+from tracker.server.inbox import Filler
 from tracker.server.problems import explain
 from tracker.server.session import Options
 from tracker.server.sessions import Sessions
@@ -25,6 +28,8 @@ from tracker.settings import Serving
 
 TWILIO_PATH, ASTERISK_PATH = "/v1/twilio", "/v1/asterisk"
 WAITING_PIECES = 50
+TWILIO_RATE, JITTER_S = 8000, 0.1
+_SILENCE = b"\xff" * (TWILIO_RATE // 4)  # in mu-law
 _ASTERISK_FORMATS: dict[str, tuple[str, int]] = {
     "ulaw": ("mulaw", 8000),
     "alaw": ("alaw", 8000),
@@ -57,6 +62,7 @@ class _Start(BaseModel):
 
 class _Media(BaseModel):
     track: Literal["inbound", "outbound"] = "inbound"
+    timestamp: int = Field(default=0, ge=0)  # ms since the call was connected to us
     payload: Base64Bytes
 
 
@@ -82,12 +88,13 @@ class _Call:
         try:
             await self._tracks[track][0].send(audio)
         except anyio.BrokenResourceError:
-            await self._end(track)
+            await self.end(track)
+            await self.hear(track, audio, options)
 
     async def hang_up(self) -> None:
-        await asyncio.gather(*map(self._end, list(self._tracks)))
+        await asyncio.gather(*map(self.end, list(self._tracks)))
 
-    async def _end(self, track: str) -> None:
+    async def end(self, track: str) -> None:
         feed, task = self._tracks.pop(track)
         feed.close()
         try:
@@ -97,17 +104,20 @@ class _Call:
                 raise
 
 
-def _naming(given: dict[str, str], call: str, track: str = "") -> dict[str, Any]:
+def _naming(given: QueryParams, call: str, track: str = "") -> dict[str, Any]:
     """A call that was given no name is known by its id, which will never come again."""
+    check_fields(given, ["name", "speakers"], ["speakers"], "parameter")
+    ids = [part for value in given.getlist("speakers") for part in value.split(",") if part]
     return {
-        "name": f"{given.get('name', call)} {track}",
-        "transient": "name" not in given,
-        "speakers": given["speakers"].split(",") if "speakers" in given else None,
+        "name": f"{given.get('name') or call} {track}",
+        "transient": not given.get("name"),
+        "speakers": ids or None,
     }
 
 
-async def _twilio(messages: AsyncIterator[str | bytes], call: _Call) -> None:
-    start = _Start()
+async def _twilio(messages: AsyncIterator[str | bytes], call: _Call, idle_s: float) -> None:
+    """Twilio sends nothing for a silence or a lost packet, so timestamps place the audio."""
+    start, due = _Start(), dict[str, int]()  # for each track, the place of its next sample
     async for text in messages:
         try:
             message = _TwilioMessage.model_validate_json(text)
@@ -115,10 +125,17 @@ async def _twilio(messages: AsyncIterator[str | bytes], call: _Call) -> None:
             raise TrackerError("bad_message", explain(error.errors())) from None
         start = message.start or start
         if media := message.media:
-            options = _naming(start.parameters, start.call, media.track)
-            await call.hear(
-                media.track, media.payload, options | {"encoding": "mulaw", "sample_rate": 8000}
-            )
+            track, place = media.track, media.timestamp * TWILIO_RATE // 1000
+            options = _naming(QueryParams(start.parameters), start.call, track)
+            options |= {"encoding": "mulaw", "sample_rate": TWILIO_RATE}
+            gap = place - due.setdefault(track, place)
+            if gap > idle_s * TWILIO_RATE:
+                await call.end(track)
+            elif gap > JITTER_S * TWILIO_RATE:
+                for left in range(gap, 0, -len(_SILENCE)):
+                    await call.hear(track, Filler(_SILENCE[:left]), options)
+            due[track] += len(media.payload) + (gap if gap > JITTER_S * TWILIO_RATE else 0)
+            await call.hear(track, media.payload, options)
         elif message.event == "stop":
             return
 
@@ -134,9 +151,7 @@ def _control(text: str) -> dict[str, Any]:
     }
 
 
-async def _asterisk(
-    messages: AsyncIterator[str | bytes], call: _Call, query: dict[str, str]
-) -> None:
+async def _asterisk(messages: AsyncIterator[str | bytes], call: _Call, query: QueryParams) -> None:
     options = None
     async for message in messages:
         if isinstance(message, bytes):
@@ -171,9 +186,9 @@ async def serve_call(sessions: Sessions, serving: Serving, link: WebSocket) -> N
     try:
         try:
             if link.scope["path"] == ASTERISK_PATH:
-                await _asterisk(messages, call, dict(link.query_params))
+                await _asterisk(messages, call, link.query_params)
             else:
-                await _twilio(messages, call)
+                await _twilio(messages, call, serving.limits.idle_s)
         finally:
             await call.hang_up()
     except TrackerError as error:

@@ -14,6 +14,7 @@ from tracker.messages import Notice, Problem
 
 MEDIA_TYPE = "application/problem+json"
 FAILED = "internal_error", "The server failed. Its log has the cause."
+SHUTTING_DOWN = "shutting_down", "The server is stopping. Connect again."
 STATUSES = {
     "unauthorized": 401,
     "foreign_origin": 403,
@@ -32,6 +33,7 @@ STATUSES = {
     "internal_error": 500,
     "store_failed": 503,
     "bus_failed": 503,
+    "shutting_down": 503,
 }
 
 

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from tracker.errors import TrackerError
@@ -37,6 +38,12 @@ class Recorder:
             except TrackerError:
                 self._waiting.extendleft(reversed(batch[len(self._waiting) - BACKLOG :]))
                 raise
+
+    def latest(self) -> History:
+        """With the turns that were waiting, unless they cannot be written, as on a full disk."""
+        with suppress(TrackerError):
+            self.flush()
+        return self.history
 
     def give(self, stream_id: str, stranger: str, speaker_id: str) -> None:
         self.flush()

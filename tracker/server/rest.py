@@ -2,16 +2,18 @@
 
 from functools import partial
 from itertools import chain, islice
+from types import SimpleNamespace
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Body, Form, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Form, Query, Request, Response, UploadFile
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from tracker import __version__, exports
 from tracker.api import Tracker
+from tracker.engines import FELL_BACK
 from tracker.machine import cores
 from tracker.messages import (
     Decision,
@@ -21,30 +23,37 @@ from tracker.messages import (
     Speaker,
     Speakers,
     Streams,
+    Turn,
     TurnFilter,
     TurnPage,
+    Turns,
 )
 from tracker.server.access import remember
+from tracker.server.fields import strict_route
 from tracker.server.node import Node
 from tracker.server.recorder import Recorder
 from tracker.server.reference import events_schema
-from tracker.server.uploads import upload_route
 from tracker.settings import Limits, Serving
 
 Channel = Annotated[int | None, Form(description="Use one channel alone: 0 is the left.")]
+Force = Annotated[bool, Form(description="Store a clip even if it seems to hold somebody else.")]
 
 
-class PageQuery(TurnFilter, extra="forbid"):
+class Renaming(BaseModel, extra="forbid"):
+    name: str
+
+
+class PageQuery(TurnFilter):
     limit: int = Field(default=100, ge=1, le=1000)
     cursor: str | None = Field(default=None, pattern="^[0-9]{1,15}-[0-9a-f]{32}$")
 
 
-class ExportQuery(TurnFilter, extra="forbid"):
+class ExportQuery(TurnFilter):
     format: exports.Format = "csv"
 
 
 def server_routes(tracker: Tracker, serving: Serving) -> APIRouter:
-    router = APIRouter(tags=["Server"])
+    router = APIRouter(tags=["Server"], route_class=strict_route(serving.limits))
 
     @router.get("/v1/health")
     async def health(request: Request) -> Health:
@@ -52,7 +61,7 @@ def server_routes(tracker: Tracker, serving: Serving) -> APIRouter:
         return Health(
             engine=tracker.engine.name,
             version=__version__,
-            notice=tracker.notice,
+            notice=tracker.notice and (tracker.notice if request.state.role else FELL_BACK),
             preparing=len(tracker.registry.unprepared),
             history_days=serving.history_days,
             guarded=serving.require_token,
@@ -77,8 +86,8 @@ def server_routes(tracker: Tracker, serving: Serving) -> APIRouter:
     return router
 
 
-def speaker_routes(tracker: Tracker) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["Speakers"])
+def speaker_routes(tracker: Tracker, limits: Limits) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["Speakers"], route_class=strict_route(limits))
 
     @router.get("/voices")
     def voices() -> Risks:
@@ -96,9 +105,9 @@ def speaker_routes(tracker: Tracker) -> APIRouter:
         return tracker.speaker(speaker_id)
 
     @router.patch("/speakers/{speaker_id}")
-    def rename(speaker_id: str, name: Annotated[str, Body(embed=True)]) -> Speaker:
+    def rename(speaker_id: str, renaming: Renaming) -> Speaker:
         """The new name reaches running streams and the history."""
-        return tracker.rename(speaker_id, name)
+        return tracker.rename(speaker_id, renaming.name)
 
     @router.delete("/speakers/{speaker_id}", status_code=204, response_class=Response)
     def remove(speaker_id: str) -> None:
@@ -113,8 +122,8 @@ def speaker_routes(tracker: Tracker) -> APIRouter:
     return router
 
 
-def stream_routes(node: Node, recorder: Recorder) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["Streams"])
+def stream_routes(node: Node, recorder: Recorder, limits: Limits) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["Streams"], route_class=strict_route(limits))
 
     @router.get("/streams")
     async def list_streams() -> Streams:
@@ -134,8 +143,7 @@ def stream_routes(node: Node, recorder: Recorder) -> APIRouter:
     @router.get("/turns")
     def list_turns(query: Annotated[PageQuery, Query()]) -> TurnPage:
         """A page of the history, newest first."""
-        recorder.flush()
-        return recorder.history.page(query, query.limit, query.cursor)
+        return recorder.latest().page(query, query.limit, query.cursor)
 
     files: dict[str, Any] = {
         kind: {"schema": {"type": "string"}} for kind in exports.MEDIA_TYPES.values()
@@ -144,8 +152,7 @@ def stream_routes(node: Node, recorder: Recorder) -> APIRouter:
     @router.get("/turns/export", response_class=Response, responses={200: {"content": files}})
     def export_turns(query: Annotated[ExportQuery, Query()]) -> Response:
         """The history as a file, oldest first."""
-        recorder.flush()
-        lines = exports.WRITERS[query.format](recorder.history.all(query))
+        lines = exports.WRITERS[query.format](recorder.latest().all(query))
         pieces = iter(lambda: "".join(islice(lines, 1000)), "")  # each costs a change of thread
         first = next(pieces, "")  # a failure is still a problem document
         download = {"Content-Disposition": f'attachment; filename="turns.{query.format}"'}
@@ -155,33 +162,50 @@ def stream_routes(node: Node, recorder: Recorder) -> APIRouter:
     return router
 
 
+def _file(upload: UploadFile) -> Any:
+    """With the name that the sender gave it, for error messages."""
+    methods = {name: getattr(upload.file, name) for name in ("read", "seek", "tell", "seekable")}
+    return SimpleNamespace(filename=upload.filename, **methods)
+
+
 def upload_routes(tracker: Tracker, limits: Limits) -> APIRouter:
-    router = APIRouter(prefix="/v1", tags=["Speakers"], route_class=upload_route(limits))
+    router = APIRouter(prefix="/v1", tags=["Speakers"], route_class=strict_route(limits))
     # Few are decoded at once, which bounds memory and leaves threads for the other calls.
-    decoding = CapacityLimiter(cores() + 1)
+    decoding, tracking = CapacityLimiter(cores() + 1), CapacityLimiter(max(1, cores() // 2))
 
     @router.post("/identify")
     async def identify(audio: UploadFile, channel: Channel = None) -> Decision:
         """One decision on a whole clip of one voice."""
-        return await to_thread.run_sync(tracker.identify, audio.file, channel, limiter=decoding)
+        return await to_thread.run_sync(tracker.identify, _file(audio), channel, limiter=decoding)
+
+    @router.post("/track")
+    async def track(audio: UploadFile, channel: Channel = None) -> Turns:
+        """Who talks when in a recording."""
+
+        def turns() -> Turns:
+            events = tracker.track(_file(audio), channel, limit_s=limits.clip_s)
+            found = (event for event in events if isinstance(event, Turn))
+            return Turns(turns=sorted(found, key=lambda turn: turn.start))
+
+        return await to_thread.run_sync(turns, limiter=tracking)
 
     @router.post("/speakers", status_code=201)
     async def enroll(
-        name: Annotated[str, Form()], audio: list[UploadFile], channel: Channel = None
+        name: Annotated[str, Form()],
+        audio: list[UploadFile],
+        force: Force = False,
+        channel: Channel = None,
     ) -> Speaker:
         """Adds a person, from clips of them alone. If any is refused, nothing is stored."""
-        job = partial(tracker.enroll, name, *(upload.file for upload in audio), channel=channel)
+        job = partial(tracker.enroll, name, *map(_file, audio), force=force, channel=channel)
         return await to_thread.run_sync(job, limiter=decoding)
 
     @router.post("/speakers/{speaker_id}/samples")
     async def add_samples(
-        speaker_id: str,
-        audio: list[UploadFile],
-        force: Annotated[bool, Form()] = False,
-        channel: Channel = None,
+        speaker_id: str, audio: list[UploadFile], force: Force = False, channel: Channel = None
     ) -> Speaker:
-        """Adds clips. One that sounds like somebody else takes `force`."""
-        files = [upload.file for upload in audio]
+        """Adds clips of them alone."""
+        files = map(_file, audio)
         job = partial(tracker.add_samples, speaker_id, *files, force=force, channel=channel)
         return await to_thread.run_sync(job, limiter=decoding)
 

@@ -9,11 +9,13 @@ from contextlib import suppress
 import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from tracker.errors import TrackerError
 from tracker.settings import Limits, Serving
 
-GRACE_S = 4  # for streams to flush, and then again for requests to finish
+DRAIN_S = 6  # for streams to end
+GRACE_S = 3  # and then for requests to finish
 
 
 def listening_socket(host: str, port: int, limits: Limits) -> socket.socket:
@@ -55,6 +57,15 @@ def _impatient_http(stall_s: float) -> type[HttpToolsProtocol]:
     return Protocol
 
 
+class _WebSocket(WebSocketsSansIOProtocol):
+    def connection_lost(self, exc: Exception | None) -> None:
+        """The parser is a reference cycle, and would hold its last message until a collection."""
+        super().connection_lost(exc)
+        self.conn.parser.close()
+        self.conn.reader.discard()
+        self.frames = []
+
+
 class Server(uvicorn.Server):
     def __init__(
         self, app: ASGIApp, serving: Serving, drain: Callable[[], Awaitable[None]]
@@ -63,6 +74,7 @@ class Server(uvicorn.Server):
         config = uvicorn.Config(
             app,
             http=_impatient_http(serving.limits.stall_s),
+            ws=_WebSocket,
             log_config=None,
             log_level="warning",
             ssl_certfile=serving.tls_cert,
@@ -83,5 +95,10 @@ class Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """uvicorn closes websockets first, so they must have had their last events by then."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._drain(), GRACE_S)
+            async with asyncio.timeout(DRAIN_S):
+                await self._drain()
+                # Closing a socket that is still receiving would reset it, and lose those events.
+                connections = self.server_state.connections
+                while any(isinstance(one, _WebSocket) and one.close_sent for one in connections):
+                    await asyncio.sleep(0.02)
         await super().shutdown(sockets)

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, ValidationError
 
 from tracker.audio.pcm import Format
 from tracker.errors import TrackerError
-from tracker.messages import Decision, Message, Notice, PastTurn, RunningStream, Turn
+from tracker.messages import Decision, Message, Notice, PastTurn, RunningStream, Stalled, Turn
 from tracker.server import metrics
 from tracker.server.clock import WallClock
 from tracker.server.inbox import Inbox
@@ -28,6 +28,7 @@ BATCH_S = 2  # the most audio in one job, so that an urgent job never waits long
 # Seconds behind the wall clock from which a live stream gets less, and then no, recognition.
 SPARING_LAG_S, SPEECH_ONLY_LAG_S = 1, 2
 RECOVERY_S = 5
+STALL_S = 2  # without audio, after which the last name no longer holds
 BEHIND = Notice(
     type="warning",
     code="overloaded",
@@ -56,9 +57,10 @@ class Session:
     def __init__(self, options: Options, stream: Stream, idle_s: float) -> None:
         self.id, self.options, self._stream = uuid.uuid4().hex, options, stream
         self._raw, self._byte_rate = RawStream(stream, options), options.bytes_per_second
-        self.inbox, self._clock = Inbox(INBOX_S * self._byte_rate, idle_s), WallClock()
+        self.inbox, self._clock = Inbox(INBOX_S * self._byte_rate), WallClock()
         self._named: dict[str | None, tuple[str, float]] = {}
-        self.drained = False
+        self.drained = self._stalled = self._abandoned = False
+        self._idle_s = idle_s
         self._began: float | None = None
         self._behind_at = -math.inf
         self._working = threading.Lock()
@@ -83,9 +85,14 @@ class Session:
 
     def finish(self) -> list[RawEvent]:
         """The turns that were still held back."""
-        self.inbox.fault = None  # its traceback would keep the stream's audio in memory
+        self.inbox.discard(None)  # a fault's traceback would keep the stream's audio in memory
         with self._working:
             return self._raw.finish()
+
+    def abandon(self, fault: Exception) -> None:
+        """Ends it without deciding the audio that is waiting."""
+        self._abandoned = True
+        self.inbox.discard(fault)
 
     def speech_of(self, stranger: str) -> Floats:
         with self._working:
@@ -97,12 +104,19 @@ class Session:
 
     async def advance(self, workers: Workers, frames: bool) -> list[Message]:
         """Waits for the rest of a hop, then works on as much as has come."""
-        data = await self.inbox.take(self._raw.bytes_to_next_hop, BATCH_S * self._byte_rate)
+        stall_s = min(STALL_S, self._idle_s)
+        patience_s = self._idle_s - stall_s if self._stalled else stall_s
+        if not await self.inbox.wait(self._raw.bytes_to_next_hop, patience_s):
+            if not self._stalled:
+                self._stalled = True
+                return [Stalled()] if self._stream.samples else []
+            self.inbox.close(TrackerError("idle", f"No audio came for {self._idle_s:g} s."))
+        data, self._stalled = self.inbox.take(BATCH_S * self._byte_rate), False
         self.drained = self.inbox.finished
         now, live = time.monotonic(), self.options.mode == "live"
         done_s = self._stream.samples / RATE
         waiting_s = (len(data) + len(self.inbox)) / self._byte_rate
-        self._clock.note(done_s + waiting_s, time.time())
+        self._clock.note(done_s + waiting_s, now)
         self._began = self._began or now
         lateness_s = now - self._began - done_s
         # A client that is late itself leaves nothing waiting here, and is not our lag.
@@ -123,6 +137,8 @@ class Session:
                     shed.inc()
 
     def _process(self, data: bytes, last: bool, due: float, frames: bool) -> list[Message]:
+        if self._abandoned:
+            return []
         warnings = self._choose_effort(time.monotonic() - due)  # the wait for a worker counts
         with self._working:
             self._stream.show_frames = frames

@@ -2,23 +2,24 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterable, Awaitable, Callable
 from contextlib import suppress
 
 from tracker.api import Tracker
 from tracker.errors import TrackerError
 from tracker.machine import cores
-from tracker.messages import End, FrameTags, Message, Naming, Ready, Speaker, Turn
+from tracker.messages import End, FrameTags, Message, Naming, Ready, Speaker, Stalled, Turn
 from tracker.server import metrics
 from tracker.server.events import Broadcast
-from tracker.server.problems import as_notice
+from tracker.server.problems import SHUTTING_DOWN, as_notice
 from tracker.server.recorder import Recorder
 from tracker.server.session import Options, Session
 from tracker.server.workers import Workers
 from tracker.settings import Limits
 from tracker.units import FRAME_RATE, HOP_FRAMES, RATE, WINDOW_FRAMES
 
-SHUTTING_DOWN = "shutting_down", "The server is stopping. Connect again."
+DECIDING_S = 2  # at a shutdown, for the audio that is waiting
 
 Reply = Callable[[str], Awaitable[None]]
 Listener = Callable[[Session, Message, str], None]
@@ -72,13 +73,18 @@ class Sessions:
             raise TrackerError(failure.code, failure.detail)
 
     async def drain(self) -> None:
-        """Ends every stream once the audio that it has received is decided."""
+        """Ends every stream, with as much of its audio decided as there is time for."""
         self._draining = True
         for session in self.running.values():
             session.inbox.close(TrackerError(*SHUTTING_DOWN))
-        while self.running:
+        deadline = time.monotonic() + DECIDING_S
+        while self.running and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
-        await asyncio.sleep(0.1)  # for the last events to reach the watchers
+        for session in self.running.values():
+            session.abandon(TrackerError(*SHUTTING_DOWN))
+        while self.running or not self._broadcast.delivered():
+            await asyncio.sleep(0.02)
+        await asyncio.sleep(0.1)  # for the bus and the broker
 
     def name_stranger(self, stream_id: str, naming: Naming) -> Speaker:
         """Enrols a stranger from what they have just said. Blocks."""
@@ -88,7 +94,7 @@ class Sessions:
             )
         audio = session.speech_of(naming.stranger), RATE
         if naming.name is not None:
-            speaker = self._tracker.enroll(naming.name, audio)
+            speaker = self._tracker.enroll(naming.name, audio, force=naming.force)
         else:
             speaker = self._tracker.add_samples(str(naming.speaker_id), audio, force=naming.force)
         session.note_name(naming.stranger, speaker.id)
@@ -115,10 +121,11 @@ class Sessions:
         window, hop = WINDOW_FRAMES / FRAME_RATE, HOP_FRAMES / FRAME_RATE
         engine, options = self._tracker.engine.name, session.options
         events: list[Message] = [Ready(stream_id=session.id, engine=engine, window=window, hop=hop)]
+        for_watchers = (Stalled,) if options.frames else (Stalled, FrameTags)
         while True:
             told = [(event, self._tell(session, event)) for event in events]
             if reply:
-                own = [text for e, text in told if options.frames or not isinstance(e, FrameTags)]
+                own = [text for e, text in told if not isinstance(e, for_watchers)]
                 await self._reply(reply, own)
             if session.drained:
                 break

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from tracker.errors import TrackerError
 from tracker.messages import Stop
 from tracker.server.events import Broadcast, Watcher
+from tracker.server.fields import check_fields
 from tracker.server.problems import as_notice
 from tracker.server.session import Options
 from tracker.server.sessions import SenderGoneError, Sessions
@@ -50,6 +51,7 @@ async def _close_after(link: WebSocket, work: Awaitable[None]) -> None:
 
 async def serve_stream(sessions: Sessions, link: WebSocket) -> None:
     async def follow() -> None:
+        check_fields(link.query_params, Options.model_fields, ["speakers"])
         ids = [part for value in link.query_params.getlist("speakers") for part in value.split(",")]
         options = Options.of({**link.query_params, "speakers": ids or None})
         await sessions.follow(options, _audio(link), partial(_send, link))
@@ -65,7 +67,8 @@ async def serve_events(broadcast: Broadcast, link: WebSocket) -> None:
                 await _send(link, await watcher.next())
 
     async def watch() -> None:
-        frames = link.query_params.get("frames", "").lower() in ("true", "1")
+        check_fields(link.query_params, ["stream", "frames"])
+        frames = Options.of({"frames": link.query_params.get("frames") or False}).frames
         with broadcast.watching(link.query_params.get("stream"), frames) as watcher:
             sender = asyncio.create_task(forward(watcher))
             try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 
 from tracker.errors import TrackerError
 from tracker.messages import Speaker, SpeakerChange
@@ -9,7 +10,7 @@ from tracker.server import metrics
 from tracker.server.access import Keys
 from tracker.server.events import Broadcast
 from tracker.settings import POLL_S
-from tracker.store.registry import Registry
+from tracker.store.registry import SAVE_S, Registry
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +20,12 @@ def _changes(before: dict[str, Speaker], after: dict[str, Speaker]) -> list[Spea
     return gone + [
         SpeakerChange(change="changed" if key in before else "added", speaker=speaker)
         for key, speaker in after.items()
-        if before.get(key) != speaker
+        if before.get(key) is not speaker and before.get(key) != speaker
     ]
 
 
 async def keep_up(registry: Registry, keys: Keys, broadcast: Broadcast) -> None:
-    """Also tells watchers of changes, and makes the voiceprints that this engine lacks."""
+    """Also tells watchers of changes."""
     known, revision, down = registry.speakers, -1, False
 
     def catch_up() -> None:
@@ -33,12 +34,9 @@ async def keep_up(registry: Registry, keys: Keys, broadcast: Broadcast) -> None:
         if (latest := registry.revision) != revision:
             keys.reload()
             revision = latest
-        if registry.unprepared:
-            registry.prepare(most=4)
 
     while True:
-        if down or not registry.unprepared:
-            await asyncio.sleep(POLL_S)
+        await asyncio.sleep(POLL_S)
         try:
             await asyncio.to_thread(catch_up)
             if down:
@@ -54,3 +52,12 @@ async def keep_up(registry: Registry, keys: Keys, broadcast: Broadcast) -> None:
             for change in _changes(known, latest):
                 broadcast.publish(change.model_dump_json())
             known = latest
+
+
+async def prepare_voiceprints(registry: Registry) -> None:
+    """Makes those that this engine lacks, in spells short enough not to hold up a shutdown."""
+    while True:
+        await asyncio.sleep(POLL_S)
+        with suppress(TrackerError):  # `keep_up` tells of a store that is down
+            while registry.unprepared:
+                await asyncio.to_thread(registry.prepare, seconds=SAVE_S)

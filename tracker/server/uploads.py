@@ -2,23 +2,16 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Coroutine
-from typing import Any
 
-from fastapi import Request, Response
-from fastapi.routing import APIRoute
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tracker.errors import TrackerError
-from tracker.server.problems import problem
+from tracker.server.problems import SHUTTING_DOWN, problem
 from tracker.settings import Limits
 
 LARGEST_OTHER_BODY = 1 << 16  # these are held in memory
-MOST_FIELDS = 8
-_UPLOAD_PATHS = re.compile("/v1/(identify|speakers|speakers/[^/]+/samples)")
+_UPLOAD_PATHS = re.compile("/v1/(identify|track|speakers|speakers/[^/]+/samples)")
 
 
 class BodyLimits:
@@ -37,7 +30,7 @@ class BodyLimits:
         if upload and self._uploads >= limits.uploads:
             detail = f"{limits.uploads} uploads are under way, which is the limit. Try again soon."
             return await problem("busy", detail, headers={"Retry-After": "1"})(scope, receive, send)
-        more = True
+        more, answering = True, False
 
         async def counted() -> Message:
             nonlocal room, more
@@ -52,41 +45,17 @@ class BodyLimits:
                 raise HTTPException(413, too_large, {"Connection": "close"})
             return message
 
+        async def noted(message: Message) -> None:
+            nonlocal answering
+            answering = True
+            await send(message)
+
         self._uploads += upload
         try:
-            await self._app(scope, counted if scope["method"] != "GET" else receive, send)
+            await self._app(scope, counted, noted)
+        except asyncio.CancelledError:  # the time for shutting down is up
+            if answering:
+                raise
+            await problem(*SHUTTING_DOWN, headers={"Connection": "close"})(scope, receive, send)
         finally:
             self._uploads -= upload
-
-
-def upload_route(limits: Limits) -> type[APIRoute]:
-    """By default a form may have a thousand parts, and each is held in memory up to 1 MB."""
-
-    class UploadRoute(APIRoute):
-        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-            handle = super().get_route_handler()
-
-            async def bounded(request: Request) -> Response:
-                try:
-                    form = await request.form(
-                        max_files=limits.clips + 1,
-                        max_fields=MOST_FIELDS,
-                        max_part_size=LARGEST_OTHER_BODY,
-                    )
-                except ClientDisconnect:
-                    raise HTTPException(400, "The upload broke off.") from None
-                except HTTPException as error:
-                    if "maximum" in error.detail.lower():
-                        raise TrackerError("too_large", error.detail) from None
-                    raise
-                except OSError as error:
-                    detail = f"The upload could not be put in a temporary file: {error.strerror}."
-                    raise TrackerError("store_failed", detail) from error
-                try:
-                    return await handle(request)
-                finally:
-                    await form.close()
-
-            return bounded
-
-    return UploadRoute

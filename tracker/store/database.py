@@ -1,7 +1,7 @@
 """Opens SQLite or PostgreSQL, and hands out transactions. All that differs between them is here."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,13 @@ _REVISION = sql.select(state.c.revision)
 _SCHEMA_LOCKS = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7301)"}
 
 
-class ConflictError(TrackerError):
-    """A write that what is stored does not allow."""
+def is_store_file(path: Path) -> bool:
+    """Whether it is a store under any name, or would be taken for a store or its journal."""
+    if path.name.lower() in (FILE_NAME, f"{FILE_NAME}-journal"):
+        return True
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(15) == b"SQLite format 3"
+    return False
 
 
 def _sqlite(path: Path) -> sql.Engine:
@@ -28,6 +33,8 @@ def _sqlite(path: Path) -> sql.Engine:
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA synchronous = EXTRA")  # else a power cut could undo a commit
+        connection.execute("PRAGMA fullfsync = ON")  # on macOS, fsync stops at the drive's cache
+        connection.execute("PRAGMA temp_store = MEMORY")  # no name reaches a temporary file
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not path.exists():
@@ -53,9 +60,11 @@ def _postgresql(address: str) -> sql.Engine:
 
 
 class Database:
-    def __init__(self, folder: Path, url: str | None = None) -> None:
+    def __init__(self, folder: Path, url: str | None = None, create: bool = True) -> None:
         """With a `url`, nothing is kept in the folder."""
         path = folder / FILE_NAME
+        if not (url or create or path.exists()):
+            raise TrackerError("no_data", f"There is no store in {folder}. Check --data.")
         self._engine = _postgresql(url) if url else _sqlite(path)
         where = self._engine.url
         self.location = f"The database {where.database}" if url else str(path)
@@ -83,6 +92,21 @@ class Database:
         statement: sql.Insert = dialect.insert(table).on_conflict_do_nothing()
         return statement
 
+    def rewrite(self, table: sql.Table) -> None:
+        """Erases the stale copies of rows that SQLite leaves when it rearranges a page."""
+        if self._engine.dialect.name != "sqlite":
+            return
+        with self.transaction() as db:
+            db.detach()  # it is closed afterwards, so no other call runs without foreign keys
+            for statement in (
+                "PRAGMA foreign_keys = OFF",
+                "BEGIN IMMEDIATE",
+                f"CREATE TEMP TABLE kept AS SELECT * FROM {table.name}",
+                f"DELETE FROM {table.name}",
+                f"INSERT INTO {table.name} SELECT * FROM kept",
+            ):
+                db.exec_driver_sql(statement)
+
     @contextmanager
     def change(self) -> Iterator[sql.Connection]:
         """A transaction that other processes notice. They take place one at a time."""
@@ -98,9 +122,8 @@ class Database:
         except exc.DataError as error:
             raise TrackerError("bad_parameter", f"{error.orig}.") from error
         except (exc.DBAPIError, exc.TimeoutError) as error:
-            kind = ConflictError if isinstance(error, exc.IntegrityError) else TrackerError
             cause = str(getattr(error, "orig", "it is too busy")).splitlines()[0]
-            raise kind("store_failed", f"{self.location}: {cause}.") from error
+            raise TrackerError("store_failed", f"{self.location}: {cause}.") from error
 
     def _migrate(self) -> None:
         with self.transaction() as db:

@@ -13,6 +13,8 @@ _STRAY_MARKS = re.compile("[\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
 
 
 def tidy(name: str) -> str:
+    if not isinstance(name, str):
+        raise TrackerError("bad_name", f"A name is text, not {type(name).__name__}.")
     name = " ".join(unicodedata.normalize("NFC", _STRAY_MARKS.sub("", name)).split())
     if len(name) > LONGEST:
         raise TrackerError("too_long", f"A name may have {LONGEST} characters, not {len(name)}.")
@@ -31,6 +33,14 @@ def folded(name: str) -> str:
 def name_taken(name: str) -> TrackerError:
     return TrackerError(
         "name_taken", f"{name!r} is enrolled already. Choose another name, or add clips to them."
+    )
+
+
+def checked_id(key: object) -> str:
+    if isinstance(key, str):
+        return key
+    raise TrackerError(
+        "bad_parameter", f"An id is text, such as `speaker.id`, not {type(key).__name__}."
     )
 
 

@@ -1,31 +1,43 @@
 """Keeps a roster in step with the store, whichever process changes it."""
 
+import logging
+import math
 import threading
+import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import lru_cache
 
-from tracker.assets import MODELS, fingerprint
 from tracker.features.clip import find_speech
 from tracker.features.speech import SpeechDetector
 from tracker.messages import Speaker
+from tracker.store.database import Database
+from tracker.store.listing import Listing
 from tracker.store.store import Store
-from tracker.tracking.engine import Heard, total
+from tracker.store.voiceprints import Voiceprints
+from tracker.tracking.enrolment import SHORTEST_CLIP_S, entry_of, recording_advice
 from tracker.tracking.gallery import Entry
 from tracker.tracking.roster import Roster
+from tracker.units import RATE, Floats
+
+SAVE_S = 2  # of preparing, between writes: each write has every node look at the store again
+
+log = logging.getLogger(__name__)
 
 
 class Registry:
     """`speakers` and `roster` are replaced whole, so any thread may read them at any time."""
 
-    def __init__(self, store: Store, empty: Roster, detector: SpeechDetector) -> None:
-        self._store, self._engine, self._detector = store, empty.engine, detector
-        shared = fingerprint("features/*.py", "tracking/engine.py", models=(MODELS / "speech.npz",))
-        self.version = f"{self._engine.name}-{self._engine.version}-{shared}"  # of voiceprints
+    def __init__(self, database: Database, empty: Roster, detector: SpeechDetector) -> None:
+        self._store, self._engine, self._detector = Store(database), empty.engine, detector
+        self._voiceprints = Voiceprints(database, self._engine.version, self._engine.packed_size)
         self.roster = empty
         self.speakers: dict[str, Speaker] = {}
-        self.unprepared: list[str] = []  # clips with no voiceprint from this engine yet
+        self.unprepared: list[str] = []  # clips whose voiceprint or advice has to be made
+        self._listings: dict[str, Listing] = {}
         self._entries: dict[tuple[str, ...], Entry] = {}  # by the clips that each was made from
+        self._without_advice: set[str] = set()
+        self._unusable: set[str] = set()
         self.revision, self._lock = -1, threading.Lock()
 
     def refresh(self) -> None:
@@ -34,15 +46,17 @@ class Registry:
                 self._load()
                 self.revision = revision
 
-    def prepare(self, most: int | None = None) -> None:
-        """Makes missing voiceprints from the stored audio."""
+    def prepare(self, only: Collection[str] | None = None, seconds: float = math.inf) -> None:
+        """Makes what is missing from the stored audio, for all clips or `only` for some."""
         self.refresh()
-        for sample_id in self.unprepared[:most]:
-            if (samples := self._store.audio(sample_id)) is not None:
-                pieces = find_speech(samples, self._detector, assume_speech=True).pieces
-                voiceprint = self._engine.voiceprint(pieces, self._engine.hear_all(pieces))
-                self._store.save_voiceprint(sample_id, self.version, voiceprint.packed())
-        if self.unprepared:
+        waiting = [clip for clip in reversed(self.unprepared) if only is None or clip in only]
+        deadline = time.monotonic() + seconds
+        while waiting and time.monotonic() < deadline:
+            made, save_at = {}, time.monotonic() + SAVE_S
+            while waiting and time.monotonic() < save_at:
+                if (voiceprint := self._prepare(clip := waiting.pop())) is not None:
+                    made[clip] = voiceprint
+            self._voiceprints.save(made)
             self.refresh()
 
     def view(self, ids: Collection[str] | None) -> Callable[[], Roster]:
@@ -50,21 +64,47 @@ class Registry:
         narrowed = lru_cache(1)(lambda roster: roster if ids is None else roster.only(ids))
         return lambda: narrowed(self.roster)
 
-    def _load(self) -> None:
-        speakers = {speaker.id: speaker for speaker in self._store.speakers()}
-        clips = {key: tuple(clip.id for clip in own.samples) for key, own in speakers.items()}
-        wanted = [clip for own in clips.values() if own not in self._entries for clip in own]
-        made = self._store.voiceprints(wanted, self.version)
-        self.unprepared = [clip for clip in wanted if clip not in made]
+    def _prepare(self, sample_id: str) -> Floats | None:
+        if (samples := self._store.audio(sample_id)) is None or len(
+            samples
+        ) < SHORTEST_CLIP_S * RATE:
+            if samples is not None:
+                log.warning("A stored clip is cut off, and is not used. Run `tracker doctor`.")
+            self._unusable.add(sample_id)
+            return None
+        pieces = find_speech(samples, self._detector, assume_speech=True).pieces
+        heard = self._engine.hear_all(pieces)
+        if sample_id in self._without_advice:
+            self._store.set_advice(sample_id, recording_advice(samples, heard))
+        return self._engine.voiceprint(pieces, heard).packed()
 
-        entries, known = {}, {}
-        for speaker_id, own in clips.items():
+    def _load(self) -> None:
+        """Only what has changed is built again, since streams run beside this."""
+        listings, speakers = self._store.listings(), {}
+        for key, listing in listings.items():
+            if self._listings.get(key) == listing:
+                speakers[key] = self.speakers[key]
+                continue
+            speakers[key] = listing.speaker()
+            self._without_advice -= {clip.id for clip in listing.clips}
+            self._without_advice |= {clip.id for clip in listing.clips if clip.advice() is None}
+
+        stored = self._voiceprints.stored()
+        clips = {key: tuple([clip.id for clip in own.clips]) for key, own in listings.items()}
+        unloaded = (own for own in clips.values() if own not in self._entries)
+        made = dict(self._voiceprints.load([c for own in unloaded for c in own if c in stored]))
+        entries, known, missing = {}, {}, []
+        for key, own in clips.items():
             if own not in self._entries:
+                missing += [clip for clip in own if clip not in made]
                 own = tuple(clip for clip in own if clip in made)
             if own:
-                entries[speaker_id] = known[own] = self._entries.get(own) or Entry.of(
-                    self._engine, total([Heard.unpacked(made[clip]) for clip in own])
+                entries[key] = known[own] = self._entries.get(own) or entry_of(
+                    self._engine, [made[clip] for clip in own]
                 )
-        names = {key: speaker.name for key, speaker in speakers.items()}
-        self._entries, self.speakers = known, speakers
-        self.roster = replace(self.roster, names=names, entries=entries)
+        waiting = dict.fromkeys([*missing, *self._without_advice])
+        if listings != self._listings or known.keys() != self._entries.keys():
+            names = {key: listing.name for key, listing in listings.items()}
+            self.roster = replace(self.roster, names=names, entries=entries).built()
+            self._listings, self._entries, self.speakers = listings, known, speakers
+        self.unprepared = [clip for clip in waiting if clip not in self._unusable]

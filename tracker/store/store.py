@@ -2,24 +2,26 @@
 
 import time
 import uuid
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
-import numpy as np
 import sqlalchemy as sql
 from sqlalchemy.exc import IntegrityError
 
 from tracker.audio.pcm import from_pcm, to_pcm
 from tracker.errors import TrackerError
-from tracker.messages import Sample, Speaker
+from tracker.messages import Advice, Sample, Speaker
 from tracker.settings import LIMITS, Limits
-from tracker.store.database import ConflictError, Database
+from tracker.store.database import Database
+from tracker.store.listing import ListedClip, Listing
 from tracker.store.names import folded, id_of, name_taken, tidy, unknown_speaker
 from tracker.store.schema import samples, speakers, voiceprints
-from tracker.tracking.enrolment import Clip, speaker_advice
-from tracker.units import Floats
+from tracker.store.voiceprints import voiceprint_row
+from tracker.tracking.enrolment import SHORTEST_CLIP_S, Clip
+from tracker.units import RATE, Floats
 
+BATCH_S, PAUSE_S = 0.2, 0.12  # whoever waits for SQLite's lock tries for it every 0.1 s
 _COUNT = sql.select(sql.func.count())
 
 
@@ -30,26 +32,21 @@ class Store:
     def revision(self) -> int:
         return self._database.revision()
 
-    def speakers(self) -> list[Speaker]:
-        """In order of name."""
-        clips = defaultdict(list)
-        columns = samples.c["id", "speech_seconds", "advice"]
-        query = sql.select(*speakers.c["id", "name"], *columns).join_from(speakers, samples)
+    def listings(self) -> dict[str, Listing]:
+        """By id, in order of name."""
+        clip = *samples.c["id", "speech_seconds"], sql.cast(samples.c.advice, sql.String)
+        query = sql.select(*speakers.c["id", "name"], *clip).join_from(speakers, samples)
         with self._database.transaction() as db:
             rows = db.execute(query.order_by(speakers.c.folded_name, samples.c.added)).all()
-        for speaker_id, name, sample_id, seconds, advice in rows:
-            clip = Sample(id=sample_id, speech_seconds=seconds, advice=advice)
-            clips[speaker_id, name].append(clip)
-        return [
-            Speaker(
-                id=speaker_id,
-                name=name,
-                speech_seconds=round(sum(clip.speech_seconds for clip in own), 2),
-                advice=speaker_advice(own),
-                samples=own,
-            )
-            for (speaker_id, name), own in clips.items()
-        ]
+        found: dict[str, Listing] = {}
+        for key, name, sample_id, seconds, advice in rows:
+            listing = found.setdefault(key, Listing(key, name, []))
+            listing.clips.append(ListedClip(sample_id, seconds, advice))
+        return found
+
+    def speakers(self) -> list[Speaker]:
+        """In order of name."""
+        return [listing.speaker() for listing in self.listings().values()]
 
     def id_of(self, name: str) -> str:
         return id_of(name, self.speakers())
@@ -75,17 +72,53 @@ class Store:
             self._insert(db, speaker_id, clips, version)
 
     def restore(self, everyone: Sequence[Speaker], audio: Callable[[str], Floats]) -> int:
-        """Adds those speakers and clips whose ids are new, and gives the number of clips."""
-        with self._database.change() as db:
-            known = {*db.scalars(sql.select(speakers.c.id)), *db.scalars(sql.select(samples.c.id))}
-            new = {clip.id: (one, clip) for one in everyone for clip in one.samples}
-            new = {key: pair for key, pair in new.items() if key not in known}
-            for speaker, clip in new.values():
-                if speaker.id not in known:
-                    self._insert_speaker(db, speaker.id, speaker.name)
-                    known.add(speaker.id)
-                self._insert_sample(db, speaker.id, clip, audio(clip.id))
+        """Adds those speakers and clips whose ids are new, all or none. Gives the number of clips.
+
+        It writes in short transactions, so that a running server is not locked out.
+        """
+        present, added = self.listings(), set[str]()
+        known = {clip.id for listing in present.values() for clip in listing.clips}
+        new = {c.id: (one, c) for one in everyone for c in one.samples if c.id not in known}
+        newcomers = {one.id: one for one, _ in new.values() if one.id not in present}
+        self._check_speakers(len(present) + len(newcomers))
+        taken = {folded(listing.name) for listing in present.values()}
+        for one in newcomers.values():
+            if (name := folded(tidy(one.name))) in taken:
+                raise name_taken(one.name)
+            taken.add(name)
+        for sample_id in new:  # damage is found before anything is written
+            audio(sample_id)
+
+        def add(db: sql.Connection, sample_id: str) -> None:
+            speaker, clip = new[sample_id]
+            if speaker.id in newcomers and speaker.id not in added:
+                self._insert_speaker(db, speaker.id, speaker.name)
+                added.add(speaker.id)
+            self._insert_sample(db, speaker.id, clip, audio(sample_id))
+            added.add(sample_id)
+
+        def take_back(db: sql.Connection, key: str) -> None:
+            table = speakers if key in newcomers else samples
+            db.execute(table.delete().where(table.c.id == key))
+
+        try:
+            self._in_batches(new, add)
+        except BaseException:
+            self._in_batches(added, take_back)
+            raise
         return len(new)
+
+    def _in_batches(
+        self, keys: Iterable[str], write: Callable[[sql.Connection, str], None]
+    ) -> None:
+        waiting = deque(keys)
+        while waiting:
+            with self._database.change() as db:
+                deadline = time.monotonic() + BATCH_S
+                write(db, waiting.popleft())
+                while waiting and time.monotonic() < deadline:
+                    write(db, waiting.popleft())
+            time.sleep(PAUSE_S if waiting else 0)
 
     def check_room(self, clips: int) -> None:
         if clips > self._limits.clips:
@@ -99,11 +132,13 @@ class Store:
                 speakers.update().where(speakers.c.id == speaker_id), columns
             ).rowcount:
                 raise unknown_speaker(speaker_id)
+        self._database.rewrite(speakers)
 
     def remove(self, speaker_id: str) -> None:
         with self._database.change() as db:
             if not db.execute(speakers.delete().where(speakers.c.id == speaker_id)).rowcount:
                 raise unknown_speaker(speaker_id)
+        self._database.rewrite(speakers)
 
     def remove_clip(self, speaker_id: str, sample_id: str) -> None:
         theirs = samples.c.speaker_id == speaker_id
@@ -118,24 +153,24 @@ class Store:
     def audio(self, sample_id: str) -> Floats | None:
         with self._database.transaction() as db:
             data = db.scalar(sql.select(samples.c.audio).where(samples.c.id == sample_id))
-        return from_pcm(data) if data else None
+        return None if data is None else from_pcm(data[: len(data) // 2 * 2])
 
-    def voiceprints(self, sample_ids: Collection[str], version: str) -> dict[str, Floats]:
-        """Those that have been made."""
-        query = sql.select(*voiceprints.c["sample_id", "numbers"])
-        query = query.where(voiceprints.c.version == version)
-        if len(sample_ids) < 500:  # databases limit the length of such a list
-            query = query.where(voiceprints.c.sample_id.in_(sample_ids))
+    def set_advice(self, sample_id: str, advice: Sequence[Advice]) -> None:
+        values = {"advice": [one.model_dump() for one in advice]}
+        with self._database.change() as db:
+            db.execute(samples.update().where(samples.c.id == sample_id), values)
+
+    def cut_off_clips(self) -> list[tuple[str, str]]:
+        """The speaker's name and the clip's id, for each that is too short to be used."""
+        short = sql.func.length(samples.c.audio) < 2 * RATE * SHORTEST_CLIP_S
+        query = sql.select(speakers.c.name, samples.c.id).join_from(speakers, samples).where(short)
         with self._database.transaction() as db:
-            return {key: np.frombuffer(numbers, "<f4") for key, numbers in db.execute(query)}
+            return [(name, sample_id) for name, sample_id in db.execute(query)]
 
-    def save_voiceprint(self, sample_id: str, version: str, voiceprint: Floats) -> None:
-        # The clip may have been removed meanwhile, or another process may have got there first.
-        with suppress(ConflictError), self._database.change() as db:
-            same_engine = voiceprints.c.version.startswith(f"{version.split('-')[0]}-")
-            outdated = same_engine & (voiceprints.c.version != version)
-            db.execute(voiceprints.delete().where(voiceprints.c.sample_id == sample_id, outdated))
-            self._insert_voiceprint(db, sample_id, version, voiceprint)
+    def _check_speakers(self, count: int) -> None:
+        if count > self._limits.speakers:
+            detail = f"That would be over {self._limits.speakers} speakers, which is the limit."
+            raise TrackerError("too_many", detail)
 
     def _insert(
         self, db: sql.Connection, speaker_id: str, clips: Sequence[Clip], version: str
@@ -144,12 +179,10 @@ class Store:
             key = uuid.uuid4().hex
             sample = Sample(id=key, speech_seconds=clip.speech_seconds, advice=clip.advice)
             self._insert_sample(db, speaker_id, sample, clip.samples)
-            self._insert_voiceprint(db, key, version, clip.voiceprint)
+            db.execute(voiceprints.insert(), voiceprint_row(key, version, clip.voiceprint))
 
     def _insert_speaker(self, db: sql.Connection, speaker_id: str, name: str) -> None:
-        if db.execute(_COUNT.select_from(speakers)).scalar_one() >= self._limits.speakers:
-            detail = f"{self._limits.speakers} speakers are enrolled, which is the limit."
-            raise TrackerError("too_many", detail)
+        self._check_speakers(db.execute(_COUNT.select_from(speakers)).scalar_one() + 1)
         with self._naming(name) as columns:
             db.execute(speakers.insert().values(id=speaker_id, **columns))
 
@@ -161,15 +194,6 @@ class Store:
         )
         row = {"speaker_id": speaker_id, "added": time.time(), "audio": to_pcm(audio)}
         db.execute(samples.insert(), sample.model_dump() | row)
-
-    @staticmethod
-    def _insert_voiceprint(
-        db: sql.Connection, sample_id: str, version: str, values: Floats
-    ) -> None:
-        numbers = values.astype("<f4").tobytes()
-        db.execute(
-            voiceprints.insert().values(sample_id=sample_id, version=version, numbers=numbers)
-        )
 
     @staticmethod
     @contextmanager

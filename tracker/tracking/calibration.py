@@ -11,7 +11,8 @@ import numpy as np
 from tracker.messages import Evidence
 from tracker.settings import FALSE_ACCEPTS
 from tracker.tracking.confusion import Confusion
-from tracker.tracking.gallery import CONTEXT_NAMES, Findings
+from tracker.tracking.engine import Engine
+from tracker.tracking.gallery import CONTEXT_NAMES, Findings, likeness_names
 from tracker.units import Doubles, Floats
 
 # How much each likeness counts depends on these.
@@ -58,23 +59,22 @@ class Calibration:
     voice: Doubles  # (likenesses x modifiers,)
     environment: Doubles
     context: Doubles  # (4, context): log gain, offset, the bar, and the log of its slope
-    one_voice: float  # the halves of a clip of one voice are nearly always this alike
     confusion: Confusion
 
     @classmethod
-    def load(cls, path: Path) -> "Calibration":
-        return cls.of(json.loads(path.read_text()))
+    def load(cls, path: Path, engine: Engine) -> "Calibration":
+        return cls.of(json.loads(path.read_bytes()), engine)
 
     @classmethod
-    def of(cls, fitted: dict[str, Any]) -> "Calibration":
-        voice, environment, context = (
-            np.array(list(fitted[part].values())) for part in ("voice", "environment", "context")
-        )
+    def of(cls, fitted: dict[str, Any], engine: Engine) -> "Calibration":
+        likenesses = likeness_names(engine)
+        voice = np.array([fitted["voice"][name] for name in likenesses])
+        environment = np.array([fitted["environment"][n] for n in (*PLACE_NAMES, *likenesses)])
+        context = np.array([fitted["context"][name] for name in CONTEXT_NAMES])
         return cls(
             voice.ravel(),
             environment,
             context.T,
-            fitted["one_voice"],
             Confusion.of(fitted["confusion"]),
         )
 

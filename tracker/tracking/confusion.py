@@ -46,7 +46,7 @@ class Confusion:
 
     @classmethod
     def of(cls, fitted: dict[str, Any]) -> "Confusion":
-        weights = np.transpose([*fitted["frailties"].values()])
+        weights = np.transpose([fitted["frailties"][name] for name in FRAILTIES])
         return cls(np.array(fitted["likeness"]), fitted["often_missed"], *weights)
 
     def mistakes(self, cosines: Doubles, talkers: Doubles, targets: Doubles) -> Doubles:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 
@@ -21,7 +20,7 @@ def unit(vectors: Floats) -> Floats:
 
 class Ear(ABC):
     name: str
-    file: Path  # of its model
+    model_hash: str  # of its weights as published, not as built for this machine
     size: int  # of what `measure` gives
     key_size: int
     hears_copies = False  # whether its voiceprints hold the voice in other conditions too
@@ -42,6 +41,6 @@ class Ear(ABC):
         """From (copies, size), of which the first is the clip itself."""
         return self.key(voiceprint[0])
 
-    def comparison(self, voiceprints: Floats) -> Comparison | None:
-        """For one set of speakers, (speakers, copies, size)."""
+    def comparison(self, count: int, voiceprints: Callable[[slice], Floats]) -> Comparison | None:
+        """For `count` speakers. `voiceprints` gives some of them as (speakers, copies, size)."""
         return None

@@ -1,5 +1,6 @@
 """An engine is some ears. Their numbers lie end to end in all that it has heard."""
 
+import hashlib
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,6 @@ from operator import add
 
 import numpy as np
 
-from tracker.assets import COPYING_CODE, fingerprint
 from tracker.features import conditions
 from tracker.features.clip import Piece
 from tracker.features.tagger import Frames
@@ -17,6 +17,8 @@ from tracker.tracking.copies import COPIES, degraded
 from tracker.tracking.ear import Ear
 from tracker.units import FRAME_RATE, Floats
 
+# Raise this with any change that alters a voiceprint's numbers. A test notices such changes.
+VOICEPRINT_VERSION = 1
 COPIED_PIECES = 3
 
 
@@ -83,12 +85,13 @@ def _end_to_end(sizes: Iterable[int]) -> list[slice]:
 class Engine:
     def __init__(self, name: str, shares: Mapping[Ear, float]) -> None:
         self.name = name
-        code = "gmm/*.py", "neural/*.py", "tracking/engine.py", *COPYING_CODE
-        self.version = fingerprint(*code, models=tuple(ear.file for ear in shares))
+        models = hashlib.sha256("".join(ear.model_hash for ear in shares).encode()).hexdigest()
+        self.version = f"{name}-{VOICEPRINT_VERSION}-{models[:16]}"  # of its voiceprints
         voices = _end_to_end(ear.size for ear in shares)
         keys = _end_to_end(ear.key_size for ear in shares)
         prints = _end_to_end(ear.size * (1 + ear.hears_copies * len(COPIES)) for ear in shares)
         self.parts = list(map(Part, shares, shares.values(), voices, keys, prints))
+        self.packed_size = 2 + conditions.SIZE + prints[-1].stop
 
     def measure(self, frames: Frames, start: int, hurry: bool) -> Floats:
         return np.concatenate([part.ear.measure(frames, start, hurry) for part in self.parts])

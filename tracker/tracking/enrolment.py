@@ -1,30 +1,34 @@
-"""Judges a recording that someone is to be enrolled from."""
+"""Judges the recordings that someone is to be enrolled from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tracker.audio.decode import Audio, decode
-from tracker.audio.sides import Sides
 from tracker.errors import TrackerError
-from tracker.features.clip import find_speech
+from tracker.features.clip import MOST_PIECES, PIECE_FRAMES, find_speech
 from tracker.features.conditions import Conditions
 from tracker.features.speech import SpeechDetector
 from tracker.messages import Advice, AdviceCode, Sample
-from tracker.tracking.engine import Heard
+from tracker.tracking.checks import Checker
+from tracker.tracking.engine import Engine, Heard, total
 from tracker.tracking.gallery import Entry
-from tracker.tracking.halves import likeness_of_halves
 from tracker.tracking.risks import confusable
 from tracker.tracking.roster import Roster
-from tracker.units import Floats
+from tracker.units import FRAME_SAMPLES, Floats
 
 LEAST_SPEECH_S, ENOUGH_SPEECH_S = 2, 3.5
+SHORTEST_CLIP_S = 1  # a stored clip that is shorter has been cut off
+MOST_STORED_SAMPLES = MOST_PIECES * PIECE_FRAMES * FRAME_SAMPLES
 CLIPPED_SHARE = 0.003
 POOR_CONTRAST = 0.9  # nats; speech at 0 dB SNR has about this much at most
-SAME_PERSON_SCORE, OTHER_PERSON_SCORE = 3, -4  # natural log-odds
-OWN_SIDE_S = 1  # of speech that is on one channel far more than on any other
+SAME_PERSON_SCORE = 3  # natural log-odds
 STORED_PEAK = 0.9
+SECOND_VOICE = "There may be a second voice. Use a clip of this person alone."
+DUPLICATE = (
+    "This voice is very like one that is enrolled under another name; the Voices view or "
+    "`tracker voices` says which. If it is the same person, remove one of the two."
+)
 CONFUSABLE = (
     "This voice may be mixed up with one that is enrolled; the Voices view or `tracker voices` "
     "says which. Add a clip of each, from where they will be heard."
@@ -38,7 +42,6 @@ class Clip:
     samples: Floats
     speech_seconds: float
     advice: list[Advice]
-    heard: Heard
     voiceprint: Floats
 
 
@@ -48,8 +51,25 @@ def _clipped(samples: Floats) -> bool:
     return int(flat) > CLIPPED_SHARE * len(samples)
 
 
-def assess(samples: Floats, others: Roster, detector: SpeechDetector) -> Clip:
-    """`others` is everyone but the person in the recording."""
+def recording_advice(samples: Floats, heard: Heard) -> list[Advice]:
+    """On how a clip was recorded, whoever is in it."""
+    conditions, findings = Conditions.of(heard.spectra), dict[AdviceCode, str]()
+    if _clipped(samples):
+        findings["clipping"] = "The recording is clipped. Lower the gain, or move back a little."
+    if conditions.contrast.max() < POOR_CONTRAST:
+        findings["noisy"] = "The voice is barely above the noise. Add a clip from a quieter place."
+    if conditions.narrow > 0.5:
+        findings["narrow_band"] = (
+            "The recording has telephone bandwidth. Unless this person will only be heard by "
+            "phone, add a clip from a better microphone."
+        )
+    return [Advice(code=code, message=message) for code, message in findings.items()]
+
+
+def assess(
+    samples: Floats, others: Roster, detector: SpeechDetector, checker: Checker, force: bool
+) -> Clip:
+    """`others` is everyone but the person in the recording. `force` admits a second voice."""
     samples = samples - np.float32(samples.sum(dtype=float) / max(1, len(samples)))
     samples *= STORED_PEAK / max(1e-9, samples.max(initial=0), -samples.min(initial=0))
     speech, engine = find_speech(samples, detector), others.engine
@@ -61,54 +81,38 @@ def assess(samples: Floats, others: Roster, detector: SpeechDetector) -> Clip:
             f"Only {speech.seconds:.1f} s of speech was found; {LEAST_SPEECH_S} s is the least. "
             "Record about 5 s of talking.",
         )
-    heard = engine.hear_all(speech.pieces)
-    conditions, opinion = Conditions.of(heard.spectra), others.judge(heard)
-    findings: dict[AdviceCode, str] = {}
-    if _clipped(samples):
-        findings["clipping"] = "The recording is clipped. Lower the gain, or move back a little."
-    if conditions.contrast.max() < POOR_CONTRAST:
-        findings["noisy"] = "The voice is barely above the noise. Add a clip from a quieter place."
-    if conditions.narrow > 0.5:
-        findings["narrow_band"] = (
-            "The recording has telephone bandwidth. Unless this person will only be heard by "
-            "phone, add a clip from a better microphone."
-        )
-    if likeness_of_halves(engine, speech.pieces) < others.calibration.one_voice:
-        findings["second_voice"] = "There may be a second voice. Use a clip of this person alone."
-    voiceprint = engine.voiceprint(speech.pieces, heard)
-    if opinion.accepted and (opinion.score or 0) > SAME_PERSON_SCORE:
-        findings["similar_speaker"] = (
-            "This voice is very like one that is enrolled under another name; the Voices view or "
-            "`tracker voices` says which. If it is the same person, remove one of the two."
-        )
-    elif confusable(Entry.of(engine, voiceprint), others):
-        findings["similar_speaker"] = CONFUSABLE
-    advice = [Advice(code=code, message=message) for code, message in findings.items()]
-    return Clip(samples, speech.seconds, advice, heard, voiceprint.packed())
-
-
-def one_voice(
-    audio: Audio, longest_s: int, channel: int | None, detector: SpeechDetector
-) -> Floats:
-    """Decodes a clip. Mixing two people's channels would make a voice that is neither's."""
-    sides = Sides()
-    samples = decode(audio, longest_s, channel, sides.add if channel is None else None)
-    spoken = [find_speech(side, detector).seconds for side in sides.rivals()]
-    if sum(seconds >= OWN_SIDE_S for seconds in spoken) > 1:
+    second_voice = checker.second_voice(speech.pieces)
+    if second_voice == "yes" and not force:
         raise TrackerError(
-            "several_voices",
-            "The channels seem to hold different people. Pick one with `channel`: "
-            "0 is the left, and 1 the right.",
+            "second_voice",
+            "The clip seems to hold two people. Use one of this person alone, or if it is, "
+            "give `force`.",
         )
-    return samples
+    if len(samples) > MOST_STORED_SAMPLES:
+        samples = np.concatenate([piece.samples for piece in speech.pieces])
+    heard = engine.hear_all(speech.pieces)
+    advice, voiceprint = recording_advice(samples, heard), engine.voiceprint(speech.pieces, heard)
+    if second_voice != "no":
+        advice.append(Advice(code="second_voice", message=SECOND_VOICE))
+    if (opinion := others.judge(heard)).accepted and (opinion.score or 0) > SAME_PERSON_SCORE:
+        advice.append(Advice(code="similar_speaker", message=DUPLICATE))
+    elif confusable(Entry.of(engine, voiceprint), others):
+        advice.append(Advice(code="similar_speaker", message=CONFUSABLE))
+    return Clip(samples, speech.used_seconds, advice, voiceprint.packed())
 
 
-def check_same_person(clip: Clip, person: Roster) -> None:
-    score = person.judge(clip.heard).score
-    if score is not None and score < OTHER_PERSON_SCORE:
+def entry_of(engine: Engine, voiceprints: Sequence[Floats]) -> Entry:
+    """From the packed voiceprints of one person's clips."""
+    return Entry.of(engine, total([Heard.unpacked(numbers) for numbers in voiceprints]))
+
+
+def check_same_person(clip: Clip, person: Entry | None, who: str, checker: Checker) -> None:
+    """`who` names that `person` in the refusal. None has no usable clip to compare with."""
+    if not (person and checker.same_speaker(person, entry_of(checker.engine, [clip.voiceprint]))):
         raise TrackerError(
             "different_voice",
-            "The clip sounds like somebody else. If it is this speaker, add it with `force`.",
+            f"The clip does not sound like {who}, and may be somebody else. "
+            "If it is the same person, give `force`.",
         )
 
 

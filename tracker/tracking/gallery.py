@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from tracker.features.conditions import Conditions, same_place
-from tracker.tracking.engine import Engine, Heard
+from tracker.tracking.engine import Engine, Heard, Part
 from tracker.units import Floats, Places
 
 SHORTLIST = 3
@@ -66,8 +67,13 @@ def _described(heard: Heard) -> tuple[Floats, Floats]:
 
 class Gallery:
     def __init__(self, engine: Engine, entries: Sequence[Entry]) -> None:
-        self._parts, voiceprints = engine.parts, np.array([entry.voiceprint for entry in entries])
-        self._comparisons = [part.ear.comparison(part.copies(voiceprints)) for part in self._parts]
+        def copies(part: Part, some: slice) -> Floats:
+            return part.copies(np.array([entry.voiceprint for entry in entries[some]]))
+
+        self._parts = engine.parts
+        self._comparisons = [
+            part.ear.comparison(len(entries), partial(copies, part)) for part in self._parts
+        ]
         keys = np.array([entry.key for entry in entries])
         self._keys = [keys[:, part.key] / part.share for part in self._parts]
         self._shares = np.array([part.share for part in self._parts], np.float32)

@@ -61,7 +61,17 @@ class Roster:
         return list(self.entries), Gallery(self.engine, list(self.entries.values()))
 
     def only(self, ids: Collection[str]) -> "Roster":
-        return replace(self, entries={key: self.entries[key] for key in self.entries if key in ids})
+        kept = sorted(key for key in ids if key in self.entries)
+        return replace(self, entries={key: self.entries[key] for key in kept})
+
+    def without(self, speaker_id: str) -> "Roster":
+        return replace(self, entries={k: v for k, v in self.entries.items() if k != speaker_id})
+
+    def built(self) -> "Roster":
+        """With its gallery made now, so that no stream has to."""
+        if self.entries:
+            _ = self._gallery
+        return self
 
     def judge(self, heard: Heard, key: Floats | None = None) -> Opinion:
         """`key` is the engine's for this voice, if it is at hand."""

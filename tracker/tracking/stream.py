@@ -7,7 +7,9 @@ from enum import Enum, auto
 
 import numpy as np
 
+from tracker.audio.channels import as_floats, checked
 from tracker.audio.ring import Ring
+from tracker.errors import TrackerError
 from tracker.features.bands import BANDS, OVERLAP, band_power
 from tracker.features.speech import SpeechDetector
 from tracker.features.tagger import tag
@@ -60,6 +62,7 @@ class Stream:
         self._surroundings = Surroundings()
         self._talker: Talker | None = None
         self._last_hop_speech: list[tuple[int, int]] = []
+        self._unchecked_until = 0  # hindsight must not give anyone speech that was never embedded
 
     @property
     def samples(self) -> int:
@@ -67,6 +70,14 @@ class Stream:
 
     def push(self, samples: Floats) -> list[StreamEvent]:
         """Takes any number of 16 kHz mono samples."""
+        if (samples := checked(as_floats(samples))).ndim != 1:
+            if samples.shape[1:] != (1,):
+                raise TrackerError(
+                    "bad_audio",
+                    f"A stream takes mono samples, shaped (n,), not {samples.shape}. "
+                    "Pick a channel, or make a stream for each.",
+                )
+            samples = samples[:, 0]
         events: list[StreamEvent] = []
         while len(samples):
             missing = HOP_SAMPLES - self.samples % HOP_SAMPLES
@@ -119,18 +130,19 @@ class Stream:
             return Decision(start=start, end=end, speech=False)
         earlier = self._talker
         if self.effort is Effort.SPEECH_ONLY:
-            self._talker = None
+            self._talker, self._unchecked_until = None, window.end
         elif talker := self._follower.step(window, roster, self.effort is Effort.SPARING):
             if earlier and earlier.number == talker.number:
                 talker = replace(talker, opinion=talker.opinion.after(earlier.opinion))
             self._talker = talker
         if not (talker := self._talker):
-            self._turns.attribute(window.end - HOP_FRAMES, 0, window.end)
+            self._turns.attribute(window.end - HOP_FRAMES, None, window.end)
             return NO_OPINION.decision(start, end)
-        self._turns.attribute(talker.since, talker.opinion.speaker_id or talker.number, window.end)
+        since = max(talker.since, self._unchecked_until)
+        self._turns.attribute(since, talker.opinion.speaker_id or talker.number, window.end)
         if talker is not earlier and not talker.opinion.accepted:
             self._strangers.recognise(talker, roster)
-        return talker.opinion.decision(max(start, talker.since / FRAME_RATE), end)
+        return talker.opinion.decision(max(start, since / FRAME_RATE), end)
 
     def _settled(self, now: float) -> list[Turn]:
         return [self._turn(span) for span in self._turns.settled(now)]

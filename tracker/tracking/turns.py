@@ -11,7 +11,7 @@ LONGEST_PAUSE = 3 * FRAME_RATE // 2
 LONGEST_TURN = 30 * FRAME_RATE
 SHORTEST_TURN = FRAME_RATE // 10
 
-Who = str | int  # a speaker's id, or the number of an unknown voice
+Who = str | int | None  # a speaker's id, the number of an unknown voice, or an unchecked voice
 
 
 @dataclass(slots=True)
@@ -35,7 +35,7 @@ def _widened(spans: list[Span], free: int) -> list[Span]:
 class Turns:
     def __init__(self) -> None:
         self._speech: list[tuple[int, int]] = []  # not yet sent
-        self._changes: list[tuple[int, Who]] = [(0, 0)]
+        self._changes: list[tuple[int, Who]] = [(0, None)]
         self._sent = 0  # up to this frame
 
     def add_speech(self, start: int, end: int) -> None:
@@ -56,7 +56,7 @@ class Turns:
             if not self._changes or self._changes[-1][1] != who:
                 self._changes.append((since, who))
 
-    def sole_voice(self, start: int, end: int) -> Who | None:
+    def sole_voice(self, start: int, end: int) -> Who:
         """Whose some unsent frames are, unless the voice changes within them."""
         frame, who = next((c for c in reversed(self._changes) if c[0] < end), (end, None))
         return who if frame <= start else None

@@ -1,6 +1,7 @@
 """What an experiment is given: folders of speakers and noises."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -14,23 +15,39 @@ from tracker.units import RATE, Floats
 FEWEST_SPEAKERS = 4
 OWN_CONDITIONS = ("clean", "moved", "shared")
 SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
+ROW_NUMBERS = r"|#|row|index|unnamed: \d+"
 
 
 def read_sexes(path: Path, speakers: Sequence[str]) -> dict[str, str]:
-    """From a table with any columns, in any order."""
-    folders, sexes = {normalize("NFC", name): name for name in speakers}, {}
+    """From a table with any columns, in any order. The folders' names fill one column."""
+    folders = {normalize("NFC", name): name for name in speakers}
+    columns: defaultdict[tuple[int, int], dict[str, set[str]]] = defaultdict(dict)
+    heading: list[str] = []
     for line in normalize("NFC", path.read_text("utf-8-sig", errors="replace")).splitlines():
-        cells = [cell.strip().strip('"') for cell in re.split(r"[\t,;]", line)]
-        for name, sex in permutations(cells, 2):
+        cells = [cell.strip().strip('"').strip() for cell in re.split(r"[\t,;]", line)]
+        if not columns and len(cells) > 1 and SEXES.keys().isdisjoint(map(str.lower, cells)):
+            heading = cells
+        for (at, name), (beside, sex) in permutations(enumerate(cells), 2):
             if name in folders and sex.lower() in SEXES:
-                sexes[folders[name]] = SEXES[sex.lower()]
-    if missing := [name for name in speakers if name not in sexes]:
+                columns[at, beside].setdefault(folders[name], set()).add(SEXES[sex.lower()])
+    # Row numbers can pass for folders' names, but their column has no title, or one such as #.
+    numbering = {at for at, title in enumerate(heading) if re.fullmatch(ROW_NUMBERS, title.lower())}
+    readings = [found for (at, _), found in columns.items() if at not in numbering]
+    fullest = max(readings, key=len, default={})
+    if missing := [name for name in speakers if name not in fullest]:
         raise TrackerError(
             "no_data",
             f"{path} gives no sex for {missing[0]!r}. Save it as UTF-8, with a line for each "
             "speaker: the folder's name, a tab or comma, and F or M.",
         )
-    return sexes
+    for name in speakers:
+        if len(set().union(*(found[name] for found in readings if len(found) == len(fullest)))) > 1:
+            raise TrackerError(
+                "no_data",
+                f"{path} can be read as both F and M for {name!r}. Keep one line for each speaker, "
+                "and only the columns of folder names and sexes.",
+            )
+    return {name: min(sexes) for name, sexes in fullest.items()}
 
 
 @dataclass(frozen=True)

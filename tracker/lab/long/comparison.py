@@ -10,8 +10,8 @@ from tracker.lab.long.panel import FUSION, Panel
 from tracker.lab.long.recogniser import Recogniser
 from tracker.lab.long.transcript import Transcriber, Transcript
 from tracker.settings import LIMITS
+from tracker.tracking.channels import one_voice
 from tracker.tracking.engine import Engine
-from tracker.tracking.enrolment import one_voice
 from tracker.units import RATE, Floats
 
 SHORTEST_S, LONGEST_S, FEWEST_WORDS = 10, 300, 15

@@ -17,7 +17,7 @@ from tracker.units import Doubles, Floats
 class Voiceprints:
     def __init__(self, engine: Engine) -> None:
         self.engine, self._detector = engine, SpeechDetector.load()
-        self._calibration = Calibration.load(MODELS / f"{engine.name}.json")
+        self._calibration = Calibration.load(MODELS / f"{engine.name}.json", engine)
 
     def pieces(self, samples: Floats) -> list[Piece]:
         return find_speech(samples, self._detector, assume_speech=True).pieces
