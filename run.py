@@ -14,6 +14,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+EXTRAS = {
+    "calibrate": "research", "evaluate": "research", "--measures": "research", "train": "train",
+    "--papers": "tokens", "--mqtt": "mqtt", "--bus": "cluster", "--database": "cluster",
+}  # fmt: skip
 
 
 def install(target: str) -> None:
@@ -28,16 +32,27 @@ def install(target: str) -> None:
     (VENV / wanted).touch()
 
 
+def target_for(arguments: list[str]) -> str:
+    """The package, with the extras that a command line needs."""
+    words = {word.partition("=")[0] for word in arguments if word.startswith("--")}
+    words |= {f"--{name[8:].lower()}" for name in os.environ if name.startswith("TRACKER_")}
+    words |= {*arguments[:1]}
+    if words & {"train", "evaluate"} and {"long", "--only=long"} & {*arguments}:
+        words.add("--papers")
+    extras = sorted({EXTRAS[word] for word in words & EXTRAS.keys()})
+    return f".[{','.join(extras)}]" if extras else "."
+
+
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("tracker needs Python 3.11 or newer.")
     # Only what gets imported is compiled. That must be kept, or every start would compile it again.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if arguments[:1] == ["test"]:
-        install(".[dev,cluster,mqtt]")
+        install(".[dev,cluster,mqtt,research]")
         side_by_side = ["-n", "3", "--dist", "loadfile"]  # much of their time is spent waiting
         return subprocess.call([PYTHON, "-m", "pytest", *(arguments[1:] or side_by_side)], cwd=ROOT)
-    install(".")
+    install(target_for(arguments))
     command = subprocess.Popen([PYTHON, "-m", "tracker", *arguments])
     try:
         return command.wait()

@@ -5,11 +5,9 @@ FROM ${BASE} AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY tracker /source/tracker
 COPY models /source/models
-# Only training and evaluation use the packages that are taken out again.
 RUN python3 -m venv /opt/tracker \
     && /opt/tracker/bin/pip install --no-cache-dir "/source[cluster,mqtt]" \
-    && /opt/tracker/bin/pip uninstall --yes scikit-learn scipy matplotlib fonttools pillow pip \
-        setuptools
+    && /opt/tracker/bin/pip uninstall --yes pip setuptools
 
 FROM ${BASE}
 COPY --from=build /opt/tracker /opt/tracker

@@ -23,8 +23,8 @@ from large_store import filled_store
 from tracker import Tracker
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_wav
-from tracker.lab.bench import streams_per_core
-from tracker.lab.harness import serving
+from tracker.bench.capacity import streams_per_core
+from tracker.bench.harness import serving
 from tracker.units import RATE
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -18,7 +18,7 @@ from calls import opened
 from services import Postgres, Valkey, two_nodes
 
 from tracker.audio import scene
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.units import RATE
 
 STREAMS, ROUNDS, TRIALS = 24, 3, 20

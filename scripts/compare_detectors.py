@@ -16,16 +16,16 @@ import webrtcvad
 
 from tracker.audio import simulate
 from tracker.audio.pcm import to_pcm
-from tracker.features.bands import clip_power
-from tracker.features.speech import SpeechDetector
-from tracker.features.tagger import tag
-from tracker.lab.corpus import recordings, voiced
-from tracker.neural.runtime import session
-from tracker.tracking.activity import Window
+from tracker.embedding.runtime import session
+from tracker.frontend.filterbanks import clip_power
+from tracker.frontend.tagger import tag
+from tracker.frontend.vad import VoiceActivityDetector
+from tracker.frontend.window import Window
+from tracker.training.corpus import recordings, voiced
 from tracker.units import HOP_FRAMES, HOP_SAMPLES, RATE, WINDOW_FRAMES
 
 silero_model = session(Path(sys.argv[1]).read_bytes())
-detector = SpeechDetector.load()
+detector = VoiceActivityDetector.load()
 
 
 def pieces(samples, size):

@@ -18,10 +18,10 @@ from scipy.signal import fftconvolve
 
 from tracker import Tracker, TrackerError
 from tracker.audio import simulate
-from tracker.features.clip import find_speech
-from tracker.lab.corpus import noises_in, speakers_in, without_pauses
-from tracker.lab.enrolment_trials import two_voices
-from tracker.lab.experiments.material import read_sexes
+from tracker.frontend.clip import find_speech
+from tracker.papers.experiments.dataset import read_sexes
+from tracker.training.corpus import noises_in, speakers_in, without_pauses
+from tracker.training.enrolment_trials import two_voices
 from tracker.units import RATE
 
 engine, corpus = sys.argv[1], Path(sys.argv[2])
@@ -48,7 +48,7 @@ def noisy(speech):
 
 def note_clip(kind, clip):
     """The check alone, since making a voiceprint too would take four times as long."""
-    if (speech := find_speech(clip, tracker._detector)).seconds >= 2:
+    if (speech := find_speech(clip, tracker._vad)).seconds >= 2:
         refused[kind].append(tracker._checker.second_voice(speech.pieces) == "yes")
 
 

@@ -22,12 +22,12 @@ import numpy as np
 
 from tracker import Tracker
 from tracker.audio import samples, scene
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
+from tracker.embedding.statistics import Statistics
 from tracker.store import schema
 from tracker.store.database import Database
 from tracker.store.tokens import Tokens
 from tracker.store.voiceprints import voiceprint_row
-from tracker.tracking.engine import Heard
 from tracker.units import RATE
 
 SPEAKERS = 10_000
@@ -41,15 +41,15 @@ def filled_store(data, size, engine):
         with tracker.database.transaction() as db:
             clip = db.execute(schema.samples.select()).mappings().one()
             numbers = db.execute(schema.voiceprints.select()).one().numbers
-        heard = Heard.unpacked(np.frombuffer(numbers, "<f4")[:-1])
+        original = Statistics.unpacked(np.frombuffer(numbers, "<f4")[:-1])
         tracker.remove(coral.id)
         for name, enrolment in scene.enrolments().items():
             tracker.enroll(name, (enrolment, RATE))
         with tracker.database.change() as db:
             for key in (uuid.uuid4().hex for _ in range(size - 3)):
-                voice = heard.voice * rng.uniform(0.1, 2, len(heard.voice)).astype("f")
+                sums = original.sums * rng.uniform(0.1, 2, len(original.sums)).astype("f")
                 row = voiceprint_row(
-                    key, tracker.engine.version, replace(heard, voice=voice).packed()
+                    key, tracker.engine.version, replace(original, sums=sums).packed()
                 )
                 db.execute(schema.speakers.insert(), {"id": key, "name": key, "folded_name": key})
                 db.execute(schema.samples.insert(), {**clip, "id": key, "speaker_id": key})

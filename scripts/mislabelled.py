@@ -19,7 +19,7 @@ from trials import Corpus, conversation
 
 from tracker import Tracker
 from tracker.audio.pcm import Format
-from tracker.tracking.raw import RawStream
+from tracker.service.pcm_stream import PcmStream
 from tracker.units import RATE
 
 HONEST = "16 kHz"
@@ -43,7 +43,7 @@ for index, group in enumerate(corpus.groups()):
             cast = {None, *(voice for *_, voice in recording.turns)}
             for case, (rate, subtype) in CASES.items():
                 raw = at_rate(0.9 * recording.samples[: 15 * RATE], rate, "RAW", subtype)
-                events = RawStream(tracker.stream(), Format()).push(raw)
+                events = PcmStream(tracker.stream(), Format()).push(raw)
                 names = [event.speaker for event in events if event.type == "decision"]
                 warned = any(event.type == "warning" for event in events)
                 found[case].append((warned, sum(name not in cast for name in names), len(names)))

@@ -16,7 +16,7 @@ from calls import STOP, exchange
 
 from tracker.audio import scene
 from tracker.audio.pcm import to_pcm
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.units import RATE
 
 LOOP_S = 30

@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from browser import chromium
 
 from tracker.audio import scene
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.units import RATE
 
 SCREENS = {"phone": (390, 844), "desk": (1280, 800), "wall": (2560, 1440)}

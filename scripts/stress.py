@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from stress import SOAK_OPTIONS, Clients, kill_while_enrolling
 
 from tracker.audio import scene
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 
 if sys.argv[1:] == ["kills"]:
     with tempfile.TemporaryDirectory() as data:

@@ -17,7 +17,7 @@ import psycopg
 import pytest
 import valkey
 
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 
 _PLACES = [os.environ["PATH"], "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
 

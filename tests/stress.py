@@ -15,7 +15,7 @@ from websockets.exceptions import ConnectionClosed
 from tracker import TrackerError
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_pcm
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.store.database import Database
 from tracker.store.store import Store
 from tracker.units import RATE

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from tracker.audio import samples
 from tracker.audio.pcm import to_wav
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 
 CLIP = {"audio": to_wav(samples.line("coral", 0))}
 

@@ -1,5 +1,6 @@
 import json
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -78,6 +79,23 @@ def test_the_demo_runs_from_a_wheel(tmp_path):
     where = [sys.executable, "-c", "from tracker.assets import MODELS; print(MODELS)"]
     assert subprocess.check_output(where, text=True).strip() == str(tmp_path / "tracker" / "models")
     assert "8 of 8 lines" in run("demo", "--fast")
+    Path("scipy.py").write_text("raise ModuleNotFoundError(name='scipy')")
+    assert 'install "speaker-tracker[research]"' in run("voices", "--measures", fails=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "target"),
+    [
+        ("serve", "."),
+        ("enroll train train.wav", "."),
+        ("voices --measures", ".[research]"),
+        ("evaluate conversations talks", ".[research]"),
+        ("evaluate long voices", ".[research,tokens]"),
+        ("serve --mqtt=mqtt://broker --bus valkey://bus", ".[cluster,mqtt]"),
+    ],
+)
+def test_run_py_installs_the_extras_that_a_command_needs(line, target):
+    assert runpy.run_path(ROOT / "run.py")["target_for"](line.split()) == target
 
 
 def test_bench_reports_capacity():

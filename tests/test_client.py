@@ -16,8 +16,8 @@ from conftest import ROOT
 from tracker import TrackerError
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_pcm, to_wav
+from tracker.bench.harness import serving
 from tracker.client import AsyncClient, Client
-from tracker.lab.harness import serving
 from tracker.units import RATE
 
 CORAL = samples.line("coral", 0)

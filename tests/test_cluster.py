@@ -46,7 +46,7 @@ def watching(node, valkey, query):
         yield watcher
 
 
-class Talker:
+class Segment:
     """Says the same again and again on one stream."""
 
     def __init__(self, link):
@@ -63,7 +63,7 @@ class Talker:
 def test_a_change_on_one_node_reaches_the_others_streams_and_watchers(pair):
     one, other = pair
     with opened(other, "events?stream=none") as watcher, opened(other, "stream?mode=file") as link:
-        talker, amber = Talker(link), one.enroll("Amber", AMBER)
+        talker, amber = Segment(link), one.enroll("Amber", AMBER)
         assert json.loads(watcher.recv(30))["speaker"] == amber.model_dump()
         assert talker.names() == {"Amber"}
         one.api.remove(amber.id)
@@ -74,7 +74,7 @@ def test_a_change_on_one_node_reaches_the_others_streams_and_watchers(pair):
 def test_any_node_shows_every_stream_and_names_its_strangers(pair, valkey):
     one, other = pair
     with watching(other, valkey, "frames=true") as watcher, opened(one, "stream?name=李") as link:
-        talker, events = Talker(link), []
+        talker, events = Segment(link), []
         assert talker.names() == set()
         (stream,) = other.api.streams()
         assert [stream] == one.api.streams()
@@ -108,7 +108,7 @@ def test_killing_a_node_loses_no_enrolment_and_disturbs_no_stream_on_the_other(p
         opened(doomed, "stream?name=doomed") as other,
         ThreadPoolExecutor() as pool,
     ):
-        talker = Talker(link)
+        talker = Segment(link)
         feed(other, AMBER)
         until(watcher, lambda event: event["type"] == "decision")
         pool.submit(enrol_until_killed)
@@ -124,7 +124,7 @@ def test_streams_go_on_while_postgresql_restarts_and_then_catch_up(pair, postgre
     one, other = pair
     amber = other.enroll("Amber", AMBER)
     with opened(other, "stream?mode=file") as link:
-        talker = Talker(link)
+        talker = Segment(link)
         postgres.stop()
         try:
             assert eventually(lambda: metric(other, "store_up") == 0)
@@ -149,7 +149,7 @@ def test_streams_go_on_while_postgresql_restarts_and_then_catch_up(pair, postgre
 def test_streams_go_on_while_valkey_restarts_and_watchers_are_told_of_the_gap(pair, valkey):
     one, other = pair
     with opened(one, "events") as watcher, opened(other, "stream?mode=file") as link:
-        talker = Talker(link)
+        talker = Segment(link)
         valkey.stop()
         try:
             one.enroll("Amber", AMBER)

@@ -18,7 +18,7 @@ from playwright.sync_api import expect
 
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_wav
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 
 NAMES = ["<img src=x onerror=alert(1)>", "=1+1", "Zoë O'Neil", "李雷"]
 expect.set_options(timeout=60_000)

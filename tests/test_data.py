@@ -10,14 +10,13 @@ import httpx
 import psutil
 import pytest
 from calls import STOP, TRACKER, eventually, exchange, problem, run
-from conftest import ROOT, missing
+from conftest import CHECKPOINT, ROOT, missing
 from stress import kill_while_enrolling
 
 from tracker import Tracker
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_pcm, to_wav
-from tracker.lab.harness import serving
-from tracker.neural import checkpoint
+from tracker.bench.harness import serving
 from tracker.store import schema
 from tracker.store.database import FILE_NAME
 from tracker.units import RATE
@@ -140,7 +139,7 @@ def test_a_newer_store_is_refused_untouched(tmp_path):
 
 
 def test_a_checkpoint_is_not_unpickled_before_its_checksum_holds(tmp_path):
-    with zipfile.ZipFile(tmp_path / checkpoint.FILE_NAME, "w") as archive:
+    with zipfile.ZipFile(tmp_path / CHECKPOINT.file, "w") as archive:
         archive.writestr("archive/data.pkl", b"unpickling this would fail in another way")
     options = "--engine", "neural", "--models", tmp_path, "--data", tmp_path, "--port", 0
     assert "SHA-256" in run("serve", *options, fails=True)

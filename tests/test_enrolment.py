@@ -11,8 +11,8 @@ from tracker import Tracker, TrackerError
 from tracker.audio import samples, scene, simulate
 from tracker.audio.decode import decode
 from tracker.audio.pcm import to_wav
-from tracker.lab.enrolment_trials import two_voices
 from tracker.store.database import FILE_NAME
+from tracker.training.enrolment_trials import two_voices
 from tracker.units import RATE
 
 AMBER, INDIGO = samples.line("amber", 0), samples.line("indigo", 0)

@@ -10,7 +10,7 @@ from matplotlib.image import imread
 from tracker import TrackerError
 from tracker.audio import samples, simulate
 from tracker.audio.pcm import to_wav
-from tracker.lab.experiments.material import read_sexes
+from tracker.papers.experiments.dataset import read_sexes
 from tracker.units import RATE
 
 NOISES = "in $the_ car$"  # a plot must not take it for a formula

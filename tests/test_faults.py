@@ -33,7 +33,7 @@ from websockets.exceptions import ConnectionClosed
 
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_pcm, to_wav
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.messages import TurnFilter
 from tracker.store.database import Database
 from tracker.store.history import History

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tracker.audio import samples, simulate
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.units import RATE
 
 AMBER, INDIGO = samples.line("amber", 0), samples.line("indigo", 0)

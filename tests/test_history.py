@@ -11,12 +11,12 @@ from calls import STOP, eventually, exchange, feed, opened, problem
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracker import exports
 from tracker.audio import scene
 from tracker.audio.pcm import to_pcm
 from tracker.messages import PastTurn, TurnFilter
-from tracker.server.clock import WallClock
+from tracker.server.streams.clock import WallClock
 from tracker.store.history import History
+from tracker.transcripts import formats
 
 NAMES = ["<img src=x onerror=alert(1)>", "=1+1", "Zoë O'Neil", "李雷", 'a,"b" --> c%20;']
 
@@ -95,7 +95,7 @@ def test_exports_hold_every_turn(server, hall, form, pattern):
 
 @given(st.sampled_from(NAMES) | st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1))
 def test_names_stay_text_in_every_export(name):
-    written = {form: "".join(write([past(name)])) for form, write in exports.WRITERS.items()}
+    written = {form: "".join(write([past(name)])) for form, write in formats.WRITERS.items()}
 
     (row,) = csv.DictReader(io.StringIO(written["csv"].removeprefix("\ufeff")))
     assert row["speaker"] == row["stream_name"] == ("'" * (name[0] in "=+-@") + name)

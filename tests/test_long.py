@@ -13,12 +13,12 @@ from tracker.assets import MODELS
 from tracker.audio import samples, simulate
 from tracker.audio.decode import decode
 from tracker.audio.pcm import to_wav
-from tracker.engines import builtin_engine
-from tracker.gmm.mixture import Mixture
-from tracker.lab.long.fusion import fit_fusion, fused
-from tracker.lab.long.mllr import regressed_shifts
-from tracker.lab.long.panel import FUSION, Panel
-from tracker.lab.long.transcript import Transcript, Word
+from tracker.embedding.mixture import Mixture
+from tracker.engines.loading import load_engine
+from tracker.papers.long.fused_systems import FUSION, FusedSystems
+from tracker.papers.long.fusion import fit_fusion, fused
+from tracker.papers.long.mllr import regressed_shifts
+from tracker.papers.long.transcript import Transcript, Word
 from tracker.units import RATE
 
 
@@ -52,7 +52,7 @@ def test_the_fusion_gives_a_likelihood_ratio_however_rare_targets_are():
 def recogniser():
     if not find_spec("transformers"):
         missing("the `tokens` extra")
-    from tracker.lab.long.recogniser import Recogniser
+    from tracker.papers.long.recogniser import Recogniser
 
     return Recogniser(settings.RECOGNISER)
 
@@ -77,16 +77,27 @@ def voices(recogniser, corpus, home):
 
 def test_compare(voices):
     first, second = (str(voices[0] / name) for name in ("a.wav", "b.wav"))
-    same = json.loads(run("compare", first, second, "--json"))
+    same = json.loads(run("compare", first, second, "--papers", "--json"))
     assert len(same["scores"]) == 8
     assert np.log(same["likelihood_ratio"]) == pytest.approx(same["scores"][FUSION], abs=0.01)
     assert same["likelihood_ratio"] > 1
     assert "from two people" in run("compare", first, str(voices[1] / "b.wav"))
 
 
+def test_compare_with_the_engine_alone(home):
+    Path("other.wav").write_bytes(to_wav(samples.line("slate", 0)))
+    Path("short.wav").write_bytes(to_wav(samples.line("slate", 0)[:RATE]))
+    same, other = (
+        json.loads(run("compare", "amber.wav", f, "--json")) for f in ("line.wav", "other.wav")
+    )
+    assert list(same["scores"]) == ["The builtin engine"]
+    assert 400 >= same["likelihood_ratio"] > 1 > other["likelihood_ratio"] >= 1 / 400
+    assert "short.wav has" in run("compare", "amber.wav", "short.wav", fails=True)
+
+
 def test_compare_names_what_is_wrong(voices):
     from tracker import TrackerError
-    from tracker.lab.long.comparison import compared
+    from tracker.papers.long.comparison import compared
 
     Path("hum.wav").write_bytes(to_wav(0.01 * simulate.noise(11 * RATE, np.random.default_rng(0))))
     for file, model, cause in [
@@ -95,7 +106,11 @@ def test_compare_names_what_is_wrong(voices):
         ("hum.wav", "voices", "Cannot load the recogniser voices"),
     ]:
         with pytest.raises(TrackerError, match=cause):
-            compared([Path(file), voices[0] / "a.wav"], None, builtin_engine(), model)
+            compared(
+                [(path, decode(path)) for path in (file, voices[0] / "a.wav")],
+                load_engine("builtin")[0],
+                model,
+            )
 
 
 def test_evaluate(voices):
@@ -116,6 +131,6 @@ def test_train(recogniser, models, home):
     shutil.copytree(MODELS, "models", ignore=shutil.ignore_patterns("long.*"))
     run("train", "speech", "noise", "--only", "long", "--models", str(models))
     pair = [Transcript.of("", samples.line("amber", line), recogniser) for line in (0, 1)]
-    scores = Panel(builtin_engine(), Path("models")).scores(pair[:1], pair[1:])
+    scores = FusedSystems(load_engine("builtin")[0], Path("models")).scores(pair[:1], pair[1:])
     assert np.isfinite([*scores.values()]).all()
     assert scores[FUSION] > 0

@@ -7,15 +7,15 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import roc_curve
 
 from tracker.audio import samples, simulate
-from tracker.gmm.mixture import Mixture
-from tracker.lab.experiments.errors import Detection
-from tracker.lab.methods import front_end, selection, selective
-from tracker.lab.methods.cleaning import wiener_filtered, without_tones
-from tracker.lab.methods.front_end import FrontEnd, Take
-from tracker.lab.methods.likelihood import divergences
-from tracker.lab.methods.normalisation import normalised
-from tracker.lab.methods.verification import by_signature, by_spectrum
-from tracker.lab.train_mixtures import fit_mixture, nuisance_directions
+from tracker.embedding.mixture import Mixture
+from tracker.papers.experiments.errors import Detection
+from tracker.papers.methods import front_end, selection, selective
+from tracker.papers.methods.cleaning import wiener_filtered, without_tones
+from tracker.papers.methods.front_end import FrontEnd, Take
+from tracker.papers.methods.likelihood import divergences
+from tracker.papers.methods.normalisation import normalised
+from tracker.papers.methods.verification import by_signature, by_spectrum
+from tracker.training.train_mixtures import fit_mixture, nuisance_directions
 
 TAKE = Take.of("indigo", samples.line("indigo", 0))
 TIMES = np.arange(len(TAKE.samples)) / front_end.RATE

@@ -14,7 +14,7 @@ from conftest import missing
 
 from tracker.audio import scene
 from tracker.audio.pcm import to_wav
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 
 
 @pytest.fixture

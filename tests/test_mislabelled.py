@@ -8,7 +8,7 @@ from files import at_rate, encoded, saved
 from tracker.audio import scene
 from tracker.audio.decode import decode
 from tracker.audio.pcm import Format, to_pcm
-from tracker.tracking.raw import RawStream
+from tracker.service.pcm_stream import PcmStream
 from tracker.units import RATE
 
 TALK = scene.conversation()[0][: 14 * RATE]
@@ -74,5 +74,5 @@ def test_odd_but_honest_streams_are_served(server, query, data):
 def test_real_voices_and_noises_are_not_accused(enrolled, corpus):
     paths = [*sorted(corpus.glob("speakers/*/a.flac"))[::6], *corpus.glob("noise/nonspeech/*")]
     for path in paths:
-        events = RawStream(enrolled.stream(), Format()).push(to_pcm(decode(path)[: 10 * RATE]))
+        events = PcmStream(enrolled.stream(), Format()).push(to_pcm(decode(path)[: 10 * RATE]))
         assert "warning" not in {event.type for event in events}, path

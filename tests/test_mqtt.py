@@ -17,7 +17,7 @@ from websockets.exceptions import ConnectionClosed
 
 from tracker.audio import scene
 from tracker.audio.pcm import to_pcm
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.units import RATE
 
 AMBER = scene.enrolments()["Amber"][: 7 * RATE]

@@ -3,19 +3,20 @@ import os
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 import trustme
 import yaml
 from calls import STOP, TRACKER, exchange, opened, run
-from conftest import ROOT
+from conftest import CHECKPOINT, ROOT
 from prometheus_client.parser import text_string_to_metric_families
 
 from tracker.audio import scene
 from tracker.audio.pcm import to_pcm
-from tracker.lab.harness import serving
-from tracker.neural import checkpoint
+from tracker.bench.harness import serving
+from tracker.cli import EXTRAS
 from tracker.store.database import FILE_NAME
 
 DOCKERFILE = (ROOT / "docker/Dockerfile").read_text()
@@ -71,7 +72,7 @@ def test_the_doctor_passes_a_sound_machine(place, models):
 def test_the_doctor_gives_each_fault_its_remedy(tmp_path):
     code, found = doctor("--data", tmp_path, "--models", tmp_path)
     assert (code, found["model"][:4], "downloads" in found["model"]) == (0, "note", True)
-    for name in (checkpoint.FILE_NAME, FILE_NAME):
+    for name in (CHECKPOINT.file, FILE_NAME):
         (tmp_path / name).write_bytes(b"damaged" * 999)
     code, found = doctor("--data", tmp_path, "--models", tmp_path)
     assert code == 1
@@ -81,7 +82,9 @@ def test_the_doctor_gives_each_fault_its_remedy(tmp_path):
 
 def test_a_missing_extra_is_named(home):
     Path("paho.py").write_text("raise ModuleNotFoundError(name='paho')")
-    assert '".[mqtt]"' in run("serve", "--port", 0, "--mqtt", "mqtt://127.0.0.1:9", fails=True)
+    assert f'pip install "{ROOT}[mqtt]"' in run(
+        "serve", "--port", 0, "--mqtt", "mqtt://127.0.0.1:9", fails=True
+    )
 
 
 def test_the_images_health_check_tells_up_from_down(tmp_path):
@@ -99,14 +102,17 @@ def test_the_images_health_check_tells_up_from_down(tmp_path):
     assert check(server) == 1
 
 
-def test_the_image_needs_none_of_the_packages_that_it_drops(home, models, tmp_path, monkeypatch):
-    dropped = re.search(r"uninstall --yes (.*?)\n\n", DOCKERFILE, re.S)[1].replace("\\", "").split()
-    for package in dropped:
-        module = {"scikit-learn": "sklearn", "pillow": "PIL"}.get(package, package)
+def test_everyday_commands_need_no_extra(home, models, tmp_path, monkeypatch):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert not re.search("scikit|matplotlib|librosa|scipy|torch", str(project["dependencies"]))
+    for module in EXTRAS:
         Path(f"{module}.py").write_text(f"raise ModuleNotFoundError(name={module!r})")
+    assert "from one person" in run("compare", "amber.wav", "line.wav")
+    assert "Nobody" in run("voices")
+    assert "streams a core" in run("bench")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))  # so the network is built anew
     assert "lines went to" in run("demo", "--fast", "--engine", "neural", "--models", models)
-    assert "This needs" in run("voices", "--measures", fails=True)
+    assert "[research]" in run("voices", "--measures", fails=True)
 
 
 @pytest.mark.parametrize("name", ["compose.yaml", "compose.cluster.yaml"])

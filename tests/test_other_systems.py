@@ -17,8 +17,8 @@ from fastapi import FastAPI
 from tracker.audio import microphone, samples
 from tracker.audio.decode import decode
 from tracker.audio.pcm import to_wav
-from tracker.lab.harness import Client
-from tracker.server.pages import add_pages
+from tracker.bench.harness import Client
+from tracker.server.transports.pages import add_pages
 from tracker.store.database import Database
 
 

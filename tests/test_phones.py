@@ -17,7 +17,7 @@ from files import at_rate
 from websockets.exceptions import InvalidStatus
 
 from tracker.audio import samples
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 
 TWIML = ElementTree.parse(ROOT / "examples/twilio.xml").find("Start/Stream")
 (ASTERISK := configparser.ConfigParser()).read(ROOT / "examples/websocket_client.conf")

@@ -16,8 +16,8 @@ from tracker import TrackerError
 from tracker.audio import samples, simulate
 from tracker.audio.decode import decode
 from tracker.audio.timeline import Timeline
-from tracker.lab.experiments.material import read_sexes
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
+from tracker.papers.experiments.dataset import read_sexes
 from tracker.units import RATE
 
 A, B, STRANGER, ANOTHER = (

@@ -11,14 +11,15 @@ from conftest import ROOT
 
 from tracker import Tracker
 from tracker.audio import samples, simulate
-from tracker.engines import builtin_engine
-from tracker.features.clip import Piece
-from tracker.features.tagger import all_speech
-from tracker.lab.harness import serving
-from tracker.neural.ear import centred
+from tracker.bench.harness import serving
+from tracker.embedding.neural import mean_normalised
+from tracker.engines.loading import load_engine
+from tracker.enrolment.voiceprint import make_voiceprint
+from tracker.frontend.clip import Piece
+from tracker.frontend.tagger import all_speech
+from tracker.scoring.gallery import Gallery
 from tracker.store.database import FILE_NAME
 from tracker.store.tokens import Tokens
-from tracker.tracking.gallery import Gallery
 from tracker.units import RATE
 
 CORAL, LATER = samples.line("coral", 0), (samples.line("coral", 1), RATE)
@@ -30,13 +31,15 @@ def execute(folder, statement, *values):
 
 
 def test_voiceprints_change_only_with_their_declared_version():
-    """If this fails, raise VOICEPRINT_VERSION, and save `numbers` under the new version's name."""
+    """If this fails, raise RECIPE_VERSION, and save `numbers` under the new version's name."""
     engine, pieces = (
-        builtin_engine(),
+        load_engine("builtin")[0],
         [Piece(clip := CORAL[: 3 * RATE], frames := all_speech(clip))],
     )
-    voiceprint = engine.voiceprint(pieces, engine.hear_all(pieces)).packed()
-    numbers = np.r_[voiceprint, centred(frames, 200)[::20].ravel()]  # the last is CAM++'s input
+    voiceprint = make_voiceprint(engine, pieces).packed()
+    numbers = np.r_[
+        voiceprint, mean_normalised(frames, 200)[::20].ravel()
+    ]  # the last is CAM++'s input
     np.testing.assert_allclose(
         numbers, np.load(ROOT / f"tests/stores/{engine.version}.npy"), 0.02, 0.02
     )
@@ -51,7 +54,7 @@ def test_the_releases_voiceprints_are_served_as_they_are(tmp_path):
 def test_the_version_does_not_depend_on_the_build_for_this_machine(models, tmp_path):
     with Tracker(tmp_path, engine="neural", models=models) as tracker:
         tracker.enroll("Coral", (CORAL, RATE))
-        assert tracker.engine.version == "neural-1-5c7a21c43553101d"
+        assert tracker.engine.version == "neural-1.1-5c7a21c43553101d"
     as_released = "neural-0123456789abcdef-fd4bbb0e56e8be04"  # whose middle was such a hash
     execute(tmp_path, "UPDATE voiceprints SET numbers = substr(numbers, 1, length(numbers) - 4)")
     execute(tmp_path, "UPDATE voiceprints SET version = ?", as_released)

@@ -4,10 +4,10 @@ from calls import STOP, drain, feed, opened, problem
 
 from tracker import Tracker, TrackerError
 from tracker.audio import samples
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.messages import Turn
-from tracker.server.session import Options, Session
-from tracker.tracking.stream import Effort
+from tracker.pipeline import Effort
+from tracker.server.streams.session import Options, Session
 from tracker.units import RATE
 
 PAUSE = np.zeros(RATE, np.float32)
@@ -51,9 +51,9 @@ def test_a_stranger_is_enrolled_from_their_own_speech_alone(neural):
 def test_unchecked_speech_goes_to_no_stranger(neural):
     stream, slate = neural.stream(), samples.line("slate", 0)[RATE // 2 :]
     events = stream.push(slate)
-    stream.effort = Effort.SPEECH_ONLY
+    stream.pipeline.effort = Effort.SPEECH_ONLY
     events += stream.push(amber := samples.line("amber", 0))
-    stream.effort = Effort.FULL
+    stream.pipeline.effort = Effort.FULL
     events += [*stream.push(slate), *stream.finish()]
     first, last = len(slate) / RATE + 0.5, (len(slate) + len(amber)) / RATE - 0.5
     during = [e for e in events if e.type == "turn" and e.start < last and e.end > first]

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from tracker.audio import samples, simulate
-from tracker.features.bands import clip_power
-from tracker.features.speech import SpeechDetector
-from tracker.features.tagger import tag
-from tracker.tracking.activity import Window
-from tracker.tracking.surroundings import Surroundings
+from tracker.frontend.environment import EnvironmentMonitor
+from tracker.frontend.filterbanks import clip_power
+from tracker.frontend.tagger import tag
+from tracker.frontend.vad import VoiceActivityDetector
+from tracker.frontend.window import Window
 from tracker.units import FRAME_RATE, HOP_FRAMES, RATE, WINDOW_FRAMES
 
 HISS, RUMBLE = 0, 7
@@ -19,12 +19,12 @@ def placed(speech, tilt_db, seed=0):
 
 
 def changes(audio):
-    power, detector = clip_power(audio), SpeechDetector.load()
-    surroundings = Surroundings()
+    power, vad = clip_power(audio), VoiceActivityDetector.load()
+    surroundings = EnvironmentMonitor()
     return [
         end / FRAME_RATE
         for end in range(HOP_FRAMES, len(power), HOP_FRAMES)
-        if surroundings.changed(Window.of(tag(power[:end][-WINDOW_FRAMES:], detector), end))
+        if surroundings.changed(Window.of(tag(power[:end][-WINDOW_FRAMES:], vad), end))
     ]
 
 

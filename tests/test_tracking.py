@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from tracker import Tracker, TrackerError
 from tracker.audio import samples, scene, simulate
 from tracker.audio.decode import decode
-from tracker.lab import distractors
-from tracker.tracking.stream import Effort
+from tracker.pipeline import Effort
+from tracker.training import distractors
 from tracker.units import RATE
 
 
@@ -115,7 +115,7 @@ def test_changes_reach_a_running_stream(tracker):
 def test_less_effort_gives_fewer_names_but_every_decision(enrolled, talk):
     named = {}
     for effort in Effort:
-        (stream := enrolled.stream()).effort = effort
+        (stream := enrolled.stream()).pipeline.effort = effort
         decisions = of_type(stream.push(talk[: 10 * RATE]), "decision")
         assert len(decisions) == 40
         named[effort] = {decision.speaker for decision in decisions} - {None}

@@ -7,10 +7,10 @@ from scipy import signal
 
 from tracker import TrackerError
 from tracker.audio.decode import decode
-from tracker.gmm.mixture import Mixture
-from tracker.lab.experiments.material import read_sexes
-from tracker.lab.traits.distances import between_mixtures
-from tracker.lab.traits.profile import Profile
+from tracker.embedding.mixture import Mixture
+from tracker.papers.experiments.dataset import read_sexes
+from tracker.papers.traits.distances import between_mixtures
+from tracker.papers.traits.profile import Profile
 from tracker.units import RATE
 
 FORMANTS = 600, 1300, 2500, 3500, 4400

@@ -4,7 +4,7 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracker.tracking.turns import LONGEST_TURN, Span, Turns
+from tracker.diarization.turns import LONGEST_TURN, Span, Turns
 
 
 def play(hops):

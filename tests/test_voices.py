@@ -6,7 +6,7 @@ import pytest
 from calls import run
 
 from tracker.audio import samples, simulate
-from tracker.tracking import risks
+from tracker.service import risks
 from tracker.units import RATE
 
 AMBER = samples.line("amber", 0)

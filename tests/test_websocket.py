@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from tracker import Tracker
 from tracker.audio import samples, scene
 from tracker.audio.pcm import to_pcm
-from tracker.lab.harness import serving
+from tracker.bench.harness import serving
 from tracker.units import RATE
 
 

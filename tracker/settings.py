@@ -10,7 +10,6 @@ from platformdirs import user_cache_path, user_data_path
 from tracker.errors import TrackerError
 
 Role = Literal["admin", "stream", "view"]
-EngineChoice = Literal["auto", "neural", "builtin"]
 
 RECOGNISER = "facebook/wav2vec2-base-960h"
 FALSE_ACCEPTS = 0.02

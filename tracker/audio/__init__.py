@@ -1,1 +1,1 @@
-"""Sound in: decoding, resampling, buffering and the microphone."""
+"""Audio input: decoding, PCM, resampling, the ring buffer, the microphone and augmentation."""

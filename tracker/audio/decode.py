@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from tracker.audio.channels import Mixer, as_floats
 from tracker.audio.container import read_tracks
+from tracker.audio.mixing import Mixer, as_floats
 from tracker.audio.resample import Resampler
 from tracker.audio.timeline import BLOCK_SAMPLES
 from tracker.errors import TrackerError

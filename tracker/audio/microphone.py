@@ -5,7 +5,7 @@ import queue
 from collections.abc import Iterator
 from typing import Any
 
-from tracker.audio.channels import checked
+from tracker.audio.mixing import checked
 from tracker.audio.resample import Resampler
 from tracker.errors import TrackerError
 from tracker.units import Floats

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
-from tracker.audio.channels import Mixer
+from tracker.audio.mixing import Mixer
 from tracker.audio.resample import HIGHEST_RATE, LOWEST_RATE, Resampler
 from tracker.units import RATE, Floats
 

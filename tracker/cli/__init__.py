@@ -9,12 +9,24 @@ from typing import Annotated
 import typer
 
 from tracker import __version__, logs
-from tracker.cli import doctor, keeping, lab, listening, people, serving, voices
+from tracker.assets import PACKAGE
+from tracker.cli import (
+    backup,
+    compare,
+    doctor,
+    research,
+    serving,
+    speakers,
+    tokens,
+    tracking,
+    voices,
+)
 from tracker.errors import TrackerError
 
 EXTRAS = {
     "psycopg": "cluster", "valkey": "cluster", "paho": "mqtt", "torch": "train",
     "pocketsphinx": "tokens", "transformers": "tokens",
+    **dict.fromkeys(["librosa", "matplotlib", "pyannote", "scipy", "sklearn"], "research"),
 }  # fmt: skip
 
 app = typer.Typer(
@@ -44,22 +56,23 @@ def _options(
 for command in (
     serving.demo,
     serving.serve,
-    people.enroll,
+    speakers.enroll,
     voices.voices,
-    listening.identify,
-    listening.track,
-    listening.listen,
-    keeping.export,
+    tracking.identify,
+    tracking.track,
+    tracking.listen,
+    backup.export,
     doctor.doctor,
-    lab.compare,
-    lab.bench,
-    lab.evaluate,
-    lab.train,
+    compare.compare,
+    serving.bench,
+    research.evaluate,
+    research.calibrate,
+    research.train,
 ):
     app.command()(command)
-app.command("import")(keeping.import_)
-app.add_typer(keeping.tokens, name="tokens")
-app.add_typer(people.speakers, name="speakers")
+app.command("import")(backup.import_)
+app.add_typer(tokens.tokens, name="tokens")
+app.add_typer(speakers.speakers, name="speakers")
 
 
 def main() -> None:
@@ -84,5 +97,11 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except ModuleNotFoundError as error:
         extra = EXTRAS.get(str(error.name).partition(".")[0])
-        wanted = f'".[{extra}]"' if extra else "."  # the container leaves out some of the usual
-        sys.exit(f"Error: This needs {error.name}. In the clone, run: pip install {wanted}")
+        # From a wheel there is no clone, and pip reads the extras of the installed package.
+        project = (
+            PACKAGE.parent if (PACKAGE.parent / "pyproject.toml").exists() else "speaker-tracker"
+        )
+        wanted = f"{project}[{extra}]" if extra else project
+        sys.exit(
+            f'Error: This needs {error.name}. Run: "{sys.executable}" -m pip install "{wanted}"'
+        )

@@ -9,8 +9,8 @@ from contextlib import suppress
 import numpy as np
 
 from tracker.audio import scene
+from tracker.bench.harness import Client, serving
 from tracker.cli.display import TURN_HEADING, console, watching
-from tracker.lab.harness import Client, serving
 from tracker.messages import Turn
 
 STREAM_NAME = "A car journey"

@@ -35,15 +35,22 @@ def _microphone(device: str | None) -> Finding:
 
 
 def _model(models: Models) -> Finding:
-    from tracker.neural import checkpoint
+    from tracker.embedding.manifest import Manifest
+    from tracker.engines.loading import PREFERRED, manifest_path
+    from tracker.engines.sources import WRONG_HASH, is_intact
 
-    path = (models or settings.models_folder()) / checkpoint.FILE_NAME
-    if not path.exists():
-        remedy = f"`tracker serve` downloads it. Offline, save {settings.MODEL_URL} there."
-        return "note", f"{path} is missing, so only the builtin engine can run. {remedy}"
-    if not checkpoint.is_published(path.read_bytes()):
-        return "FAULT", f"{path} {checkpoint.NOT_PUBLISHED} Delete it, to have it downloaded again."
-    return "ok", f"{path} has the right checksum."
+    folder = models or settings.models_folder()
+    sources = Manifest.load(manifest_path(PREFERRED)).extractors[0].sources
+    for source in sources:
+        if (path := folder / source.file).exists():
+            if is_intact(source, path.read_bytes()):
+                return "ok", f"{path} has the right checksum."
+            return "FAULT", f"{path} {WRONG_HASH} Delete it, to have it downloaded again."
+    remedy = f"`tracker serve` downloads it. Offline, save {sources[0].url} there."
+    return (
+        "note",
+        f"{folder / sources[0].file} is missing, so only the builtin engine can run. {remedy}",
+    )
 
 
 def _store(place: Place) -> Finding:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from tracker.settings import FALSE_ACCEPTS, LIMITS, MODEL_URL, EngineChoice, Limits, data_folder
+from tracker.settings import FALSE_ACCEPTS, LIMITS, MODEL_URL, Limits, data_folder
 
 if TYPE_CHECKING:
-    from tracker.api import Tracker
     from tracker.client import Client
+    from tracker.service.api import Tracker
     from tracker.store.database import Database
 
 Data = Annotated[
@@ -21,8 +21,11 @@ Data = Annotated[
     Option(envvar="TRACKER_DATA", help="Where speakers are stored; your data folder by default."),
 ]
 Engine = Annotated[
-    EngineChoice,
-    Option(envvar="TRACKER_ENGINE", help="auto is neural if its checkpoint can be had."),
+    str,
+    Option(
+        envvar="TRACKER_ENGINE",
+        help="neural, builtin, a manifest's path, or auto: neural if its model can be had.",
+    ),
 ]
 Models = Annotated[
     Path | None,
@@ -42,6 +45,9 @@ FalseAccepts = Annotated[
 Device = Annotated[
     str | None,
     Option(envvar="TRACKER_DEVICE", help="The microphone's number, or a part of its name."),
+]
+Recogniser = Annotated[
+    str, Option(help="An English CTC speech recogniser: its name on Hugging Face, or a folder.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON, one object a line.")]
 Channel = Annotated[int | None, Option(min=0, help="Use one channel alone: 0 is the left.")]
@@ -75,7 +81,7 @@ class Setup(Place):
     false_accepts: FalseAccepts = FALSE_ACCEPTS
 
     def tracker(self, limits: Limits = LIMITS, prepare: bool = True) -> "Tracker":
-        from tracker.api import Tracker
+        from tracker.service.api import Tracker
 
         return Tracker(**vars(self), limits=limits, prepare=prepare)
 

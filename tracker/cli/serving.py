@@ -1,4 +1,4 @@
-"""`tracker serve` and `tracker demo`."""
+"""`tracker serve`, `demo` and `bench`."""
 
 import signal
 import sys
@@ -87,7 +87,17 @@ def demo(
     model_url: ModelUrl = settings.MODEL_URL,
 ) -> None:
     """Enrol three synthetic voices, and follow them and a stranger in a noisy car."""
+    from tracker.bench.harness import engine_options
     from tracker.cli.demo import run_demo
-    from tracker.lab.harness import engine_options
 
     run_demo(engine_options(engine, models, model_url), fast, browser and not fast)
+
+
+def bench(
+    engine: Engine = "auto", models: Models = None, model_url: ModelUrl = settings.MODEL_URL
+) -> None:
+    """Measure how many streams this machine will carry."""
+    from tracker.bench.capacity import report
+
+    for line in report(engine, models or settings.models_folder(), model_url):
+        print(line, flush=True)

@@ -51,7 +51,7 @@ def _show_measures(place: Place, json: bool) -> None:
     import numpy as np
 
     from tracker.cli.display import console, plain_table
-    from tracker.lab.traits.profile import Profile
+    from tracker.papers.traits.profile import Profile
     from tracker.store.store import Store
 
     with place.opened() as database:

@@ -17,10 +17,10 @@ from tracker.audio.decode import Audio
 from tracker.client import calls, wire
 from tracker.client.wire import Piece, StreamOptions, Watched
 from tracker.errors import TrackerError
-from tracker.features.speech import SpeechDetector
+from tracker.frontend.vad import VoiceActivityDetector
 from tracker.messages import End, Event
+from tracker.service.recording import follow_recording
 from tracker.threads import SharedIterator
-from tracker.tracking.recording import follow_recording
 
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
@@ -112,7 +112,7 @@ class Client:
     def track(self, audio: Audio, channel: int | None = None) -> Iterator[Event]:
         """A recording's events. It is decoded here, and may be any length."""
         follow = partial(self.stream, mode="file", encoding="pcm_f32le")
-        return follow_recording(audio, channel, follow, SpeechDetector.load())
+        return follow_recording(audio, channel, follow, VoiceActivityDetector.load())
 
     def follow(self, live: Iterable[Piece], **options: Unpack[StreamOptions]) -> Iterator[Event]:
         """A stream that connects again whenever it must. What is said meanwhile is dropped."""

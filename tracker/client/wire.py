@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter, ValidationError
 from websockets.exceptions import InvalidStatus, WebSocketException
 
-from tracker.audio.channels import as_floats
+from tracker.audio.mixing import as_floats
 from tracker.audio.pcm import Encoding, to_pcm
 from tracker.errors import TrackerError
 from tracker.messages import Event, Notice, Problem

@@ -12,9 +12,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketDisconnect
 
 from tracker.errors import TrackerError
-from tracker.server.pages import FILES, PAGES
-from tracker.server.phones import ASTERISK_PATH, TWILIO_PATH, signed_by_twilio
+from tracker.server.integrations.phones import ASTERISK_PATH, TWILIO_PATH, signed_by_twilio
 from tracker.server.problems import as_notice, problem
+from tracker.server.transports.pages import FILES, PAGES
 from tracker.settings import POLL_S, Role, Serving
 from tracker.store.tokens import Tokens, hashed
 

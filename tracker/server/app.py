@@ -10,23 +10,23 @@ from functools import partial
 from fastapi import FastAPI
 
 from tracker import __version__
-from tracker.api import Tracker
 from tracker.errors import TrackerError
-from tracker.server import rest
 from tracker.server.access import Access, Keys
-from tracker.server.events import Broadcast
-from tracker.server.microphone import follow_microphone
-from tracker.server.node import Node
-from tracker.server.pages import add_pages
-from tracker.server.phones import ASTERISK_PATH, TWILIO_PATH, serve_call
+from tracker.server.integrations.microphone import follow_microphone
+from tracker.server.integrations.phones import ASTERISK_PATH, TWILIO_PATH, serve_call
 from tracker.server.problems import answer_with_problems
-from tracker.server.recorder import Recorder
-from tracker.server.reference import DESCRIPTION, PROBLEMS, complete_openapi
 from tracker.server.running import GRACE_S, Server
-from tracker.server.sessions import Sessions
-from tracker.server.sockets import serve_events, serve_stream
+from tracker.server.streams.events import Broadcast
+from tracker.server.streams.node import Node
+from tracker.server.streams.recorder import Recorder
+from tracker.server.streams.sessions import Sessions
+from tracker.server.transports import rest
+from tracker.server.transports.pages import add_pages
+from tracker.server.transports.reference import DESCRIPTION, PROBLEMS, complete_openapi
+from tracker.server.transports.sockets import serve_events, serve_stream
+from tracker.server.transports.uploads import BodyLimits
 from tracker.server.upkeep import keep_up, prepare_voiceprints
-from tracker.server.uploads import BodyLimits
+from tracker.service.api import Tracker
 from tracker.settings import Serving
 from tracker.store.history import History
 from tracker.store.tokens import Tokens
@@ -59,12 +59,12 @@ def create_server(tracker: Tracker, serving: Serving) -> Server:
     if serving.mic:
         chores.append(partial(follow_microphone, sessions, serving.device))
     if serving.bus:  # these two have libraries of their own, which may not be installed
-        from tracker.server.cluster import ClusterNode
+        from tracker.server.cluster.node import ClusterNode
 
         node = ClusterNode(sessions, broadcast, serving.bus)
         chores.append(node.run)
     if serving.mqtt:
-        from tracker.server.mqtt import Publisher
+        from tracker.server.integrations.mqtt import Publisher
 
         sessions.listeners.append((publisher := Publisher(serving.mqtt)).hear)
         chores.append(publisher.run)

@@ -8,9 +8,9 @@ from tracker.errors import TrackerError
 from tracker.messages import Speaker, SpeakerChange
 from tracker.server import metrics
 from tracker.server.access import Keys
-from tracker.server.events import Broadcast
+from tracker.server.streams.events import Broadcast
+from tracker.service.registry import SAVE_S, Registry
 from tracker.settings import POLL_S
-from tracker.store.registry import SAVE_S, Registry
 
 log = logging.getLogger(__name__)
 

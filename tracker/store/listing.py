@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
+from tracker.advice import speaker_advice
 from tracker.messages import Advice, Sample, Speaker
-from tracker.tracking.enrolment import speaker_advice
 
 _ADVICE = TypeAdapter(list[Advice])
 

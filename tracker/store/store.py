@@ -5,6 +5,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy.exc import IntegrityError
@@ -18,11 +19,20 @@ from tracker.store.listing import ListedClip, Listing
 from tracker.store.names import folded, id_of, name_taken, tidy, unknown_speaker
 from tracker.store.schema import samples, speakers, voiceprints
 from tracker.store.voiceprints import voiceprint_row
-from tracker.tracking.enrolment import SHORTEST_CLIP_S, Clip
 from tracker.units import RATE, Floats
 
 BATCH_S, PAUSE_S = 0.2, 0.12  # whoever waits for SQLite's lock tries for it every 0.1 s
 _COUNT = sql.select(sql.func.count())
+SHORTEST_CLIP_S = 1  # a stored clip that is shorter has been cut off
+
+
+class Clip(NamedTuple):
+    """An enrolment clip that is to be stored."""
+
+    samples: Floats
+    speech_seconds: float
+    advice: list[Advice]
+    voiceprint: Floats
 
 
 class Store:

@@ -15,8 +15,8 @@ IDS_IN_A_QUERY = 500  # databases limit the length of such a list
 # Version 0.1.0 named these same voiceprints after its source text and, for CAM++, the local build.
 # It wrote no checksum.
 _EQUIVALENT = {
-    "builtin-1-a64cde71456a77c6": "builtin-2ad1acc6a30c15c4-fd4bbb0e56e8be04",
-    "neural-1-5c7a21c43553101d": "neural-%-fd4bbb0e56e8be04",
+    "builtin-1.1-a64cde71456a77c6": "builtin-2ad1acc6a30c15c4-fd4bbb0e56e8be04",
+    "neural-1.1-5c7a21c43553101d": "neural-%-fd4bbb0e56e8be04",
 }
 _WITHOUT_CHECKSUM = re.compile(r"\w+-\w{16}-\w{16}")
 _NUMBERS = sql.cast(voiceprints.c.numbers, sql.LargeBinary)  # SQLite lets any column hold text
@@ -73,7 +73,9 @@ class Voiceprints:
 
     def save(self, made: Mapping[str, Floats]) -> None:
         """In place of this engine's earlier ones. A clip may have been removed meanwhile."""
-        same_engine = voiceprints.c.version.startswith(f"{self._version.split('-')[0]}-")
+        same_engine = voiceprints.c.version.startswith(
+            f"{self._version.split('-')[0]}-", autoescape=True
+        )
         with self._database.change() as db:
             for key in db.scalars(sql.select(samples.c.id).where(samples.c.id.in_(made))).all():
                 db.execute(voiceprints.delete().where(voiceprints.c.sample_id == key, same_engine))

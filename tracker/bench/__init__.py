@@ -1,0 +1,1 @@
+"""A private server process, and the measurement of its capacity."""

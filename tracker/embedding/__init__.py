@@ -1,0 +1,1 @@
+"""Embedding extractors, and the engine that combines them as its manifest says."""

@@ -1,0 +1,1 @@
+"""Loads an engine: finds or downloads its models, and caches what is built from them."""

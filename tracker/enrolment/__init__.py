@@ -1,0 +1,1 @@
+"""Voiceprints, and the checks on the clips that they are made from."""

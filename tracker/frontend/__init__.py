@@ -1,0 +1,1 @@
+"""Frame-level analysis: filterbanks, cepstra, voice activity, energy tags and conditions."""

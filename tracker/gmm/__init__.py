@@ -1,1 +1,0 @@
-"""The builtin engine: high- and low-energy Gaussian mixtures."""

@@ -1,1 +1,0 @@
-"""Training and measurement. Only the command line imports it."""

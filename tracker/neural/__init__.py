@@ -1,1 +1,0 @@
-"""The neural engine: CAM++ voiceprints."""

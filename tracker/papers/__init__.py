@@ -1,0 +1,1 @@
+"""The published methods and their experiments. They need the `research` extra."""

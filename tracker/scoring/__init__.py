@@ -1,0 +1,1 @@
+"""Scores statistics against the enrolled speakers, and calibrates those scores."""

@@ -1,0 +1,1 @@
+"""Several nodes that share a database and a bus."""

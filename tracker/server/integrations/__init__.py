@@ -1,0 +1,1 @@
+"""Sources and sinks beside the API: phones, the microphone and MQTT."""

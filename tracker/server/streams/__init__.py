@@ -1,0 +1,1 @@
+"""Running streams: their input, their scheduling and the delivery of their events."""

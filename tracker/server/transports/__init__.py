@@ -1,0 +1,1 @@
+"""REST, the websockets and the dashboard's files."""

@@ -1,1 +1,0 @@
-"""Enrolment, decisions and turns: synchronous, with no socket, clock or database inside."""

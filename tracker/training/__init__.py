@@ -1,0 +1,1 @@
+"""Trains, calibrates, tunes and evaluates. It needs the `research` extra."""
