@@ -55,9 +55,9 @@ def test_the_releases_store_and_export_open_whole(tmp_path):
         assert old.speakers() == Store(new).speakers() == [ZOE]
         assert (old.store.audio(clip := ZOE.samples[0].id) == Store(new).audio(clip)).all()
         turns = History(old.database).all(TurnFilter())
-        assert [(t.speaker or t.stranger, t.start) for t in turns] == [
-            (ZOE.name, 1),
-            ("Unknown 1", 3),
+        assert [(t.id, t.speaker or t.stranger, t.start) for t in turns] == [
+            (1, ZOE.name, 1),
+            (2, "Unknown 1", 3),
         ]
         assert [token.name for token in Tokens(old.database).all()] == ["wall"]
 

@@ -15,7 +15,7 @@ from tracker.audio import scene
 from tracker.audio.pcm import to_pcm
 from tracker.messages import PastTurn, TurnFilter
 from tracker.server.streams.clock import WallClock
-from tracker.store.history import History
+from tracker.store.history import EPOCH, History
 from tracker.transcripts import formats
 
 NAMES = ["<img src=x onerror=alert(1)>", "=1+1", "Zoë O'Neil", "李雷", 'a,"b" --> c%20;']
@@ -26,7 +26,7 @@ def turns_of(events):
 
 
 def past(name=None, age=timedelta(0), stream_id="0" * 32):
-    times = {"start": 1.5, "end": 3700.25, "started_at": datetime.now(UTC) - age}
+    times = {"id": 1, "start": 1.5, "end": 3700.25, "started_at": datetime.now(UTC) - age}
     return PastTurn(**times, speaker=name, speaker_id=None, stream_id=stream_id, stream_name=name)
 
 
@@ -175,3 +175,11 @@ def test_a_batch_that_is_written_twice_is_kept_once(place):
         for batch in [[past(), past(stream_id="1" * 32)]] * 2:
             History(database).add(batch)
         assert len(list(History(database).all(TurnFilter()))) == 2
+
+
+def test_turns_that_start_together_are_all_kept_and_paged(place):
+    together = [past().model_copy(update={"started_at": EPOCH, "id": n}) for n in (1, 2, 3)]
+    with place.opened() as database:
+        (kept := History(database)).add(together)
+        first = kept.page(TurnFilter(), 2)
+        assert [*first.turns, *kept.page(TurnFilter(), 2, first.next).turns] == together[::-1]

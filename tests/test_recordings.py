@@ -137,6 +137,7 @@ def test_a_call_gives_one_decision_a_hop_and_a_label_for_each_stranger(server):
     assert [event.end for event in events if event.type == "decision"] == [*np.arange(1, 49) / 4]
     turns = [event for event in events if event.type == "turn"]
     assert {turn.speaker or turn.stranger for turn in turns} == {"Unknown 1", "A", "Unknown 2"}
+    assert [turn.id for turn in turns] == [*range(1, len(turns) + 1)]
     assert {turn["speaker"] for turn in by_rest(server, call, channel=1)} == {None}
 
 

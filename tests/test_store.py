@@ -49,6 +49,28 @@ def test_an_older_schema_is_upgraded_and_a_newer_one_refused(place):
         local(place)
 
 
+def test_the_turns_of_schema_3_are_numbered_and_still_go_with_their_speaker(place):
+    with local(place) as tracker:
+        coral = tracker.enroll("Coral", CORAL).id
+    for statement in (
+        "DROP TABLE turns",
+        """CREATE TABLE turns (started_ms BIGINT, stream_id VARCHAR, stream_name VARCHAR,
+           speaker_id VARCHAR REFERENCES speakers ON DELETE CASCADE, stranger VARCHAR,
+           start FLOAT, "end" FLOAT, PRIMARY KEY (started_ms, stream_id))""",
+        "CREATE INDEX turns_by_stream ON turns (stream_id, started_ms)",
+        f"""INSERT INTO turns VALUES (9, 'a', 'hall', '{coral}', NULL, 3, 4),
+            (7, 'a', 'hall', NULL, 'Unknown 1', 1, 2), (8, 'b', NULL, NULL, NULL, 0, 1)""",
+        "UPDATE state SET schema_version = 3",
+    ):
+        query(place, statement)
+    rows = 'SELECT stream_id, id, stream_name, stranger, start, "end" FROM turns ORDER BY 1, 2'
+    first, other = ("a", 1, "hall", "Unknown 1", 1, 2), ("b", 1, None, None, 0, 1)
+    assert query(place, rows) == [first, ("a", 2, "hall", None, 3, 4), other]
+    with local(place) as tracker:
+        tracker.remove(coral)
+    assert query(place, rows) == [first, other]
+
+
 def test_outdated_voiceprints_are_replaced(place):
     with local(place) as tracker:
         tracker.enroll("Coral", CORAL)

@@ -74,7 +74,7 @@ def test_a_label_that_was_named_does_not_name_later_turns_in_the_history(neural)
     stream.push(said(("slate", 0)))
     session.note_name("Unknown 1", "an id")
     turns = [
-        Turn(start=at, end=20, speaker=None, speaker_id=None, stranger="Unknown 1")
+        Turn(id=at, start=at, end=20, speaker=None, speaker_id=None, stranger="Unknown 1")
         for at in (1, 19)
     ]
     assert [session.past(turn).speaker_id for turn in turns] == ["an id", None]

@@ -110,6 +110,7 @@ class Turn(Message):
     """A settled stretch of one voice. A stranger has no name."""
 
     type: Literal["turn"] = "turn"
+    id: int = Field(description="Counts a stream's turns from 1, in the order they are sent.")
     start: float
     end: float
     speaker: str | None

@@ -15,7 +15,7 @@ def _nameless(event: StreamEvent) -> StreamEvent:
     if isinstance(event, Decision):
         return Decision(start=event.start, end=event.end, speech=event.speech, level=event.level)
     if isinstance(event, Turn):
-        return Turn(start=event.start, end=event.end, speaker=None, speaker_id=None)
+        return Turn(id=event.id, start=event.start, end=event.end, speaker=None, speaker_id=None)
     return event
 
 

@@ -4,8 +4,8 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from itertools import tee, zip_longest
-from typing import Any, TypeVar, cast
+from itertools import count, tee, zip_longest
+from typing import Any, TypeVar
 
 from tracker.audio.container import can_seek
 from tracker.audio.decode import Audio, channel_blocks, opened
@@ -35,8 +35,8 @@ def follow_recording(
             blocks = _refusing_separate_talkers(blocks, vad)
         elif channel is None and (groups := _separate_talkers(source, limit_s, vad)):
             lock = threading.Lock()  # a client reads each copy on a thread of its own
-            augmentations = (SharedIterator(copy, lock) for copy in tee(blocks, len(groups)))
-            sources = map(without_crosstalk, augmentations, groups, groups.values())
+            readers = (SharedIterator(copy, lock) for copy in tee(blocks, len(groups)))
+            sources = map(without_crosstalk, readers, groups, groups.values())
             yield from _merged([follow(source) for source in sources])
             return
         yield from follow(map(Mixer(channel), blocks))
@@ -48,15 +48,15 @@ def _separate_talkers(
     """Reads through a recording, unless it is mono, and goes back to its start."""
     file: Any = source
     start = None if isinstance(source, tuple) else file.tell()
-    dominance, count = ChannelDominance(vad), 0
+    dominance, channels = ChannelDominance(vad), 0
     for block in channel_blocks(source, limit_s):
-        if (count := dominance.add(block).shape[1]) == 1:
+        if (channels := dominance.add(block).shape[1]) == 1:
             break
     if start is not None:
         file.seek(start)
     dominance.finish()
     groups = dominance.isolated_talkers()
-    if groups and (others := tuple(sorted(set(range(count)).difference(*groups)))):
+    if groups and (others := tuple(sorted(set(range(channels)).difference(*groups)))):
         groups[others] = min(groups.values())
     return groups
 
@@ -86,13 +86,15 @@ def _by_hop(events: Iterable[Event]) -> Iterator[list[Event]]:
 def _merged(streams: Sequence[Iterator[Event]]) -> Iterator[Event]:
     """Every stream's turns, and for each hop the decision on the loudest talker."""
     labels: dict[tuple[int, str], str] = {}
+    turn_ids = count(1)
 
     def relabelled(number: int, event: Event) -> Event:
-        """Each stream counts its strangers from 1."""
-        if not isinstance(event, Decision | Turn) or not event.stranger:
-            return event
-        label = labels.setdefault((number, event.stranger), f"Unknown {len(labels) + 1}")
-        return cast(Event, event.model_copy(update={"stranger": label}))
+        """Each stream counts its turns and its strangers from 1."""
+        changes: dict[str, object] = {"id": next(turn_ids)} if isinstance(event, Turn) else {}
+        if isinstance(event, Decision | Turn) and event.stranger:
+            fresh = f"Unknown {len(labels) + 1}"
+            changes["stranger"] = labels.setdefault((number, event.stranger), fresh)
+        return event.model_copy(update=changes)
 
     for hops in zip_longest(*map(_by_hop, streams), fillvalue=[]):
         decisions = []

@@ -1,5 +1,7 @@
 """A pipeline as callers see it: it checks their samples, and turns its records into messages."""
 
+from itertools import count
+
 from tracker.audio.mixing import as_floats, checked
 from tracker.errors import TrackerError
 from tracker.frontend.window import Window
@@ -55,7 +57,7 @@ def _newest_tags(window: Window) -> FrameTags:
 
 class Stream:
     def __init__(self, pipeline: Pipeline) -> None:
-        self.pipeline, self.show_frames = pipeline, False
+        self.pipeline, self.show_frames, self._turn_ids = pipeline, False, count(1)
 
     def push(self, samples: Floats) -> list[StreamEvent]:
         """Takes any number of 16 kHz mono samples."""
@@ -87,6 +89,7 @@ class Stream:
 
     def _turn(self, turn: SettledTurn) -> Turn:
         return Turn(
+            id=next(self._turn_ids),
             start=turn.start / FRAME_RATE,
             end=turn.end / FRAME_RATE,
             speaker=turn.name,

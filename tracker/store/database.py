@@ -11,6 +11,7 @@ from sqlalchemy import exc
 
 from tracker.errors import TrackerError
 from tracker.store import schema
+from tracker.store.migrations import migrate
 from tracker.store.schema import state
 
 FILE_NAME = "tracker.sqlite"
@@ -134,6 +135,6 @@ class Database:
                 detail = f"{self.location} was written by a newer version. Upgrade tracker."
                 raise TrackerError("newer_store", detail)
             if version < schema.VERSION:
-                schema.metadata.create_all(db)  # so far, versions have only added tables
+                migrate(db, version)
                 write = state.insert().values(revision=0) if fresh else state.update()
                 db.execute(write, {"schema_version": schema.VERSION})

@@ -12,7 +12,8 @@ from tracker.store.schema import speakers, turns
 
 EPOCH, MILLISECOND = datetime.fromtimestamp(0, UTC), timedelta(milliseconds=1)
 EXPORT_PAGE = 2000  # no read is long, so none holds up a writer
-_ORDER = turns.c.started_ms, turns.c.stream_id
+_ORDER = turns.c.started_ms, turns.c.stream_id, turns.c.id
+_CURSOR = "{started_ms}-{stream_id}-{id}"
 
 
 def _ms(moment: datetime) -> int:
@@ -20,7 +21,7 @@ def _ms(moment: datetime) -> int:
 
 
 def _row(turn: PastTurn) -> dict[str, Any]:
-    stored = {"stream_id", "stream_name", "speaker_id", "stranger", "start", "end"}
+    stored = {"id", "stream_id", "stream_name", "speaker_id", "stranger", "start", "end"}
     return turn.model_dump(include=stored) | {"started_ms": _ms(turn.started_at)}
 
 
@@ -65,8 +66,8 @@ class History:
         query = sql.select(turns, speakers.c.name.label("speaker")).outerjoin(speakers)
         query = query.limit(limit + 1)
         if cursor:
-            started_ms, stream_id = cursor.split("-")
-            place, last = sql.tuple_(*_ORDER), (int(started_ms), stream_id)
+            started_ms, stream_id, turn_id = cursor.split("-")
+            place, last = sql.tuple_(*_ORDER), (int(started_ms), stream_id, int(turn_id))
             query = query.where(place < last if newest_first else place > last)
         query = query.order_by(*(column.desc() if newest_first else column for column in _ORDER))
         with self._database.transaction() as db:
@@ -75,7 +76,7 @@ class History:
             PastTurn(**row, started_at=EPOCH + row["started_ms"] * MILLISECOND)
             for row in rows[:limit]
         ]
-        more = "{started_ms}-{stream_id}".format(**rows[limit - 1]) if len(rows) > limit else None
+        more = _CURSOR.format(**rows[limit - 1]) if len(rows) > limit else None
         return TurnPage(turns=found, next=more)
 
     def all(self, wanted: TurnFilter) -> Iterator[PastTurn]:

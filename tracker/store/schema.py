@@ -14,7 +14,7 @@ from sqlalchemy import (
     Table,
 )
 
-VERSION = 3
+VERSION = 4
 
 metadata = MetaData()
 
@@ -53,6 +53,7 @@ turns = Table(
     metadata,
     Column("started_ms", BigInteger, primary_key=True),  # Unix time
     Column("stream_id", String, primary_key=True),
+    Column("id", Integer, primary_key=True),  # within the stream; turns may start together
     Column("stream_name", String),
     Column("speaker_id", ForeignKey(speakers.c.id, ondelete="CASCADE")),
     Column("stranger", String),

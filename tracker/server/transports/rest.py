@@ -46,7 +46,7 @@ class Renaming(BaseModel, extra="forbid"):
 
 class PageQuery(TurnFilter):
     limit: int = Field(default=100, ge=1, le=1000)
-    cursor: str | None = Field(default=None, pattern="^[0-9]{1,15}-[0-9a-f]{32}$")
+    cursor: str | None = Field(default=None, pattern="^[0-9]{1,15}-[0-9a-f]{32}-[0-9]{1,9}$")
 
 
 class ExportQuery(TurnFilter):
