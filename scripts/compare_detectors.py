@@ -1,4 +1,4 @@
-"""Our speech detector beside the published ones: errors and cost on the same audio.
+"""Our voice activity detector beside the published ones: errors and cost on the same audio.
 
     pip install earshot webrtcvad-wheels
     python scripts/compare_detectors.py SILERO_ONNX SPEECH_FOLDER NOISE_FOLDER...
@@ -78,13 +78,13 @@ noisy = [
 spoken = np.concatenate([pieces(voiced(talk), HOP_FRAMES).mean(axis=1) > 0.5 for talk in talks])
 for listen in (ours, silero, earshot_vad, webrtc):
     began = time.process_time()
-    heard = np.concatenate([listen(clip) for clip in noisy])
-    cost_ms = 1000 * (time.process_time() - began) / len(heard)
+    detected = np.concatenate([listen(clip) for clip in noisy])
+    cost_ms = 1000 * (time.process_time() - began) / len(detected)
     false = {
         name: np.concatenate(list(map(listen, group))).mean() for name, group in noises.items()
     }
     print(
         f"{listen.__name__:12} {cost_ms:.2f} ms a hop;",
-        f"missed at 5 dB {1 - heard[spoken].mean():.1%};",
+        f"missed at 5 dB {1 - detected[spoken].mean():.1%};",
         *(f"fooled by {name} {share:.1%};" for name, share in false.items()),
     )

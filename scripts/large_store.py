@@ -69,14 +69,14 @@ def worst_delay(server, action):
             if done.is_set():
                 return
 
-    (follower := threading.Thread(target=follow)).start()
+    (streaming := threading.Thread(target=follow)).start()
     time.sleep(3)
     began = time.monotonic()
     action()
     took = time.monotonic() - began
     time.sleep(2)
     done.set()
-    follower.join()
+    streaming.join()
     return f"took {took:.1f} s, and the worst delay was {max(delays):.3f} s"
 
 

@@ -29,7 +29,7 @@ for engine, panel in zip(("neural", "builtin"), panels, strict=True):
     bins = [chosen for at in range(10) if (chosen := (claimed * 9.999).astype(int) == at).any()]
     shares = [chosen.mean() for chosen in bins]
     middles = [claimed[chosen].mean() for chosen in bins]
-    panel.threshold(middles, shares, 0.04, color="0.85", label="share of clips")
+    panel.bar(middles, shares, 0.04, color="0.85", label="share of clips")
     panel.plot([0, 1], [0, 1], ":", color="0.4", label="perfect")
     panel.plot(middles, [right[chosen].mean() for chosen in bins], "o-", label="measured")
     panel.set(title=f"{engine} ({len(rated):,} clips)", xlabel="probability given")

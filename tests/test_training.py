@@ -100,7 +100,7 @@ def test_a_calibration_is_read_by_name():
 
 
 def onnx_model(path, mel_bins=80, pooled=True):
-    """Shaped as WeSpeaker's are, with 256 dimensions: the mean of a random, rectified projection."""
+    """Shaped as WeSpeaker's are, with 256 values: the mean of a random, rectified projection."""
     projection = np.random.default_rng(0).normal(size=(mel_bins, 256)).astype("f")
     last = "ReduceMean<axes=[1], keepdims=0>" if pooled else "Identity"
     model = onnx.parser.parse_model(f"""

@@ -38,7 +38,7 @@ def _converse(client: Client, live: bool) -> None:
     console.print(f"They will talk in this order: {order}.\n", TURN_HEADING, sep="\n")
     turns = []
     with watching() as watch:
-        for event in client.stream(samples, live, watch.hear, STREAM_NAME):
+        for event in client.stream(samples, live, watch.meter, STREAM_NAME):
             watch.show(event)
             if isinstance(event, Turn):
                 turns.append(event)

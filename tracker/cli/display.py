@@ -83,7 +83,7 @@ class Watch:
         self._line, self._meter, self._now = line, Text(), Text()
         self._decided_at = 0.0
 
-    def hear(self, samples: Floats) -> Floats:
+    def meter(self, samples: Floats) -> Floats:
         if time.monotonic() - self._decided_at > STALE_S:  # as when a server hangs
             self._now = Text()
         if len(samples):

@@ -28,7 +28,7 @@ def _record(seconds: float, device: str | None) -> "Audio":
     recorded = np.zeros(0, np.float32)
     with watching() as watch, closing(microphone.Microphone(device)) as source:
         while len(recorded) < seconds * RATE:
-            recorded = np.concatenate([recorded, watch.hear(source.read())])
+            recorded = np.concatenate([recorded, watch.meter(source.read())])
     return recorded, RATE
 
 

@@ -99,5 +99,5 @@ def listen(
             return
         console.print(TURN_HEADING)
         with watching() as watch:
-            for shown in warned(tracker.follow(map(watch.hear, source), **naming)):
+            for shown in warned(tracker.follow(map(watch.meter, source), **naming)):
                 watch.show(shown)

@@ -1,4 +1,4 @@
-"""Mel-frequency cepstra, from the log bands."""
+"""Mel-frequency cepstra, from the log filterbanks."""
 
 import numpy as np
 

@@ -13,7 +13,7 @@ from tracker.frontend.vad import VoiceActivityDetector
 from tracker.units import RATE, Doubles, Floats
 
 STEP_SAMPLES = RATE // 5
-JUDGED_STEPS = 15  # go to the speech detector at a time
+JUDGED_STEPS = 15  # go to voice activity detection at a time
 OWN_SPEECH_S, ENOUGH_SPEECH_S = 1, 30
 MOST_GROUPS = 256
 # Ratios of power between channels:

@@ -16,7 +16,7 @@ FAINT_SPEECH = -1.5  # log-odds from which a frame is worth listening to
 
 @dataclass(frozen=True, slots=True)
 class Frames:
-    logs: Floats  # (frames, 80) log bands
+    logs: Floats  # (frames, 80) log filterbanks
     speech: Floats  # (frames,) log-odds
     high: Flags  # (frames,) high energy, mostly the voice; the rest is mostly its surroundings
 

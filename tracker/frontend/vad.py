@@ -15,7 +15,7 @@ INPUT_GAIN = 0.4
 
 
 def steps(logs: Floats) -> Floats:
-    """(steps, 400) inputs from (frames, 80) log bands, where frames is a multiple of five."""
+    """(steps, 400) inputs from (frames, 80) log filterbanks, where frames is a multiple of five."""
     inputs: Floats = INPUT_GAIN * (logs - logs.mean(axis=0)).reshape(-1, STEP_FRAMES * MEL_BINS)
     return inputs
 
@@ -43,7 +43,7 @@ class VoiceActivityDetector:
             return cls([arrays[f"arr_{at}"] for at in range(len(arrays))])
 
     def window(self, logs: Floats) -> Floats:
-        """Log-odds of speech for each frame of at most 2 s of log bands, in whole steps."""
+        """Log-odds of speech for each frame of at most 2 s of log filterbanks, in whole steps."""
         return log_odds(self._weights, steps(logs)).repeat(STEP_FRAMES)
 
     def clip(self, power: Floats) -> Floats:

@@ -66,7 +66,7 @@ def create_server(tracker: Tracker, serving: Serving) -> Server:
     if serving.mqtt:
         from tracker.server.integrations.mqtt import Publisher
 
-        sessions.listeners.append((publisher := Publisher(serving.mqtt)).hear)
+        sessions.listeners.append((publisher := Publisher(serving.mqtt)).on_event)
         chores.append(publisher.run)
 
     @asynccontextmanager

@@ -41,8 +41,8 @@ def _takes(seed: int, clips: list[Floats]) -> list[NDArray[np.float16]]:
     for speed in SPEEDS:
         length = min(len(speech), LONGEST_TAKE) + 4 * RATE  # wraps round, so every part is used
         dry = simulate.at_speed(simulate.excerpt(speech, length, rng), speed)
-        heard = [dry, *(simulate.in_room(dry, rng) for _ in range(ROOMS))]
-        takes.append(np.array([_logs(take) for take in heard]))
+        versions = [dry, *(simulate.in_room(dry, rng) for _ in range(ROOMS))]
+        takes.append(np.array([_logs(take) for take in versions]))
     return takes
 
 
@@ -78,7 +78,7 @@ class Crops:
         self._choose = partial(torch.randint, device=device)
 
     def draw(self, size: int) -> tuple[Tensor, Tensor]:
-        """(size, 32, 80) log bands, and whose each is."""
+        """(size, 32, 80) log filterbanks, and whose each is."""
         who = self._choose(self.speakers, (size,))
         speech, noise = self._voices(who), self._background(size)
         # Powers add only on average. In one band of one frame, the two may cancel or swell.

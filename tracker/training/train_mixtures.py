@@ -42,14 +42,14 @@ def nuisance_directions(vectors: Floats, speakers: Sequence[Hashable], count: in
 
 def train_mixtures(corpus: Corpus, progress: Progress) -> dict[str, Floats]:
     """On 5 s of each speaker, once clean and once in noise, the latter half the time at 8 kHz."""
-    rng, heard = np.random.default_rng(0), []
+    rng, tagged = np.random.default_rng(0), []
     for clips in progress.track(corpus.speakers.values(), description="Gathering frames"):
         clean = simulate.excerpt(clips[0], 5 * RATE, rng)
         noisy = simulate.mixed(clean, corpus.place(rng)[: len(clean)], rng.uniform(3, 20))
         noisy = simulate.narrowed(noisy) if rng.random() < 0.5 else noisy
-        heard += [all_speech(clean), all_speech(noisy)]
-    values = np.concatenate([cepstra(frames.logs) for frames in heard])
-    high = np.concatenate([frames.high for frames in heard])
+        tagged += [all_speech(clean), all_speech(noisy)]
+    values = np.concatenate([cepstra(frames.logs) for frames in tagged])
+    high = np.concatenate([frames.high for frames in tagged])
     mixtures = {
         energy: fit_mixture(values[high == (energy == "high")], count)
         for energy, count in progress.track(COMPONENTS.items(), description="Fitting the mixtures")
@@ -67,12 +67,14 @@ def _nuisance(corpus: Corpus, mixture: Mixture, progress: Progress) -> Floats:
     rng, shifts = np.random.default_rng(1), []
     for clips in progress.track(corpus.speakers.values(), description="Finding nuisance"):
         for take in range(TAKES):
-            heard = simulate.excerpt(clips[0], 4 * RATE, rng)
+            degraded = simulate.excerpt(clips[0], 4 * RATE, rng)
             if take % 3 == 1:
-                heard = simulate.in_room(heard, rng)
+                degraded = simulate.in_room(degraded, rng)
             if take > 1:
-                heard = simulate.mixed(heard, corpus.place(rng)[: len(heard)], rng.uniform(3, 20))
-            frames = all_speech(simulate.narrowed(heard) if take > 5 else heard)
+                degraded = simulate.mixed(
+                    degraded, corpus.place(rng)[: len(degraded)], rng.uniform(3, 20)
+                )
+            frames = all_speech(simulate.narrowed(degraded) if take > 5 else degraded)
             shifts.append(mixture.shifts(mixture.accumulate(cepstra(frames.logs[frames.high]))))
     speakers = [name for name in corpus.speakers for _ in range(TAKES)]
     return unit(nuisance_directions(np.array(shifts), speakers, NUISANCE_DIRECTIONS))

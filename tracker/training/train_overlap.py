@@ -34,7 +34,7 @@ def train_overlap(corpus: Corpus, updates: int, progress: Progress) -> NetworkPa
     noises = [corpus.hard_noise(rng) for _ in range(min(NOISES, updates))]
 
     def clip(seed: int) -> NDArray[np.float16]:
-        """Log bands. Odd seeds give two voices."""
+        """Log filterbanks. Odd seeds give two voices."""
         rng, samples = np.random.default_rng(seed), np.zeros(CLIP_SAMPLES, np.float32)
         for which in rng.choice(len(voices), 1 + seed % 2, replace=False):
             longer = simulate.excerpt(voices[which], 4 * RATE, rng)

@@ -23,12 +23,12 @@ BRIDGED_FRAMES = 14  # a pause shorter than this is still speech
 
 
 def _unit_power(samples: Floats) -> Floats:
-    """Bands of the sound at unit variance, so that mixing them sets a true SNR."""
+    """Filterbanks of the sound at unit variance, so that mixing them sets a true SNR."""
     return clip_power(samples / (samples.std() + 1e-9))
 
 
 class Examples:
-    """Holds bands rather than samples: adding their powers is far cheaper than analysing a mix."""
+    """Holds filterbank powers, since adding them is far cheaper than analysing a mix."""
 
     def __init__(self, corpus: Corpus, rng: Generator, progress: Progress) -> None:
         self._rng, self._speech, self._labels = rng, [], []
@@ -41,8 +41,10 @@ class Examples:
             for start in rng.integers(len(label), size=3):  # talk that starts and stops abruptly
                 end = start + rng.integers(30, 200)
                 label[start:end], gate[start * 160 : end * 160] = False, 0
-            heard = simulate.in_room(clean * gate, rng) if rng.random() < 0.6 else clean * gate
-            self._speech.append(_unit_power(simulate.coloured(heard, rng, 4, rng.uniform(-2, 3))))
+            degraded = simulate.in_room(clean * gate, rng) if rng.random() < 0.6 else clean * gate
+            self._speech.append(
+                _unit_power(simulate.coloured(degraded, rng, 4, rng.uniform(-2, 3)))
+            )
             self._labels.append(label)
         talk = np.concatenate([clip[: 5 * RATE] / clip.std() for clip in clips])
         self._noises = [

@@ -32,15 +32,17 @@ class Background:
             for speed in SPEEDS:
                 for length in [ENROLMENT] + [TEST] * (TAKES_EACH - 1):
                     excerpt = simulate.excerpt(speech, round(length * speed), rng)
-                    heard = clean = simulate.at_speed(excerpt, speed)
+                    degraded = clean = simulate.at_speed(excerpt, speed)
                     if rng.random() < 0.15:
-                        heard = simulate.in_room(heard, rng)
+                        degraded = simulate.in_room(degraded, rng)
                     if rng.random() < 0.8:
-                        noise = simulate.excerpt(places[rng.integers(len(places))], len(heard), rng)
-                        heard = simulate.mixed(heard, noise, rng.uniform(2, 12))
+                        noise = simulate.excerpt(
+                            places[rng.integers(len(places))], len(degraded), rng
+                        )
+                        degraded = simulate.mixed(degraded, noise, rng.uniform(2, 12))
                     if rng.random() < 0.1:
-                        heard = simulate.over_phone(heard, rng)
-                    takes.append(Take.of(f"{name} at {speed}", heard))
+                        degraded = simulate.over_phone(degraded, rng)
+                    takes.append(Take.of(f"{name} at {speed}", degraded))
                     flags.append(voiced(clean)[1 : 1 + len(takes[-1].energy)])
         firsts = rng.permutation(len(corpus.speakers)) * TAKES_EACH * len(SPEEDS) + TAKES_EACH
         models, clips = (half[:COHORT] for half in np.array_split(firsts, 2))

@@ -1,4 +1,4 @@
-"""The confusable-pairs paper's analysis: does a measure of likeness foresee false alarms?"""
+"""The confusable-pairs paper's analysis: does a similarity measure foresee false alarms?"""
 
 from dataclasses import dataclass
 

@@ -27,14 +27,14 @@ def _conditions(clean: Named, dataset: Dataset) -> dict[str, Named]:
 def run(recogniser: str, engine: Engine, dataset: Dataset, progress: Progress) -> Report:
     first, last = across_sessions(dataset)
     conditions = _conditions(last, dataset)
-    panel, transcribe = FusedSystems(engine), Recogniser(recogniser)
+    fusion, transcribe = FusedSystems(engine), Recogniser(recogniser)
     enrolments = transcripts(first, transcribe, progress)
     tests = transcripts([test for own in conditions.values() for test in own], transcribe, progress)
     same = same_speaker(enrolments, tests[: len(last)]).ravel()
     talkers = np.repeat([name for name, _ in last], len(first)).tolist()
     report = Report()
     curves: dict[str, dict[str, Detection]] = {condition: {} for condition in conditions}
-    for system, scores in panel.scores(enrolments, tests).items():
+    for system, scores in fusion.scores(enrolments, tests).items():
         for condition, own in zip(conditions, scores.reshape(len(conditions), -1), strict=True):
             curves[condition][system] = detection = Detection(own, same, talkers)
             report.figures.setdefault(system, {})[condition] = detection.figures()

@@ -11,8 +11,8 @@ from tracker.units import Doubles, Floats
 
 def by_signature(enrolments: Takes, tests: Takes) -> Doubles:
     """The paper's suggestion: how alike the shares of frames in the grid's cells are."""
-    enrolled, heard = (np.array([signature(take) for take in own]) for own in (enrolments, tests))
-    return np.asarray(heard @ enrolled.T, float)
+    enrolled, tested = (np.array([signature(take) for take in own]) for own in (enrolments, tests))
+    return np.asarray(tested @ enrolled.T, float)
 
 
 def by_spectrum(enrolments: Takes, tests: Takes) -> Doubles:

@@ -44,7 +44,7 @@ class ClusterNode(Node):
         self._waiting: dict[str, asyncio.Queue[Answer]] = {}
         self._bus.listen("questions", self._take_question)
         self._bus.listen(self._id, self._take_answer)
-        sessions.listeners.append(self._relay.hear)
+        sessions.listeners.append(self._relay.on_event)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:

@@ -35,7 +35,7 @@ class Relay:
         broadcast.on_change = self._watchers_changed
         broadcast.wanted_elsewhere = self._wishes
 
-    def hear(self, session: Session, event: Message, text: str) -> None:
+    def on_event(self, session: Session, event: Message, text: str) -> None:
         kind = "frames" if isinstance(event, FrameTags) else "last" if is_last(event) else ""
         self._lines.append(f"{session.id}\t{kind}\t{session.options.name or ''}\t{text}")
 

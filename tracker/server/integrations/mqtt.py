@@ -103,7 +103,7 @@ class Publisher:
             client.disconnect()
             client.loop_stop()
 
-    def hear(self, session: Session, event: Message, _text: str) -> None:
+    def on_event(self, session: Session, event: Message, _text: str) -> None:
         if isinstance(event, Ready) and session.options.mode == "live":
             self._begin(session)
         elif sensor := self._sensors.get(session.id):

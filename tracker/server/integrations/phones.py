@@ -79,7 +79,7 @@ class _Call:
         self._sessions = sessions
         self._tracks: dict[str, tuple[MemoryObjectSendStream[bytes], asyncio.Task[None]]] = {}
 
-    async def hear(self, track: str, audio: bytes, options: dict[str, Any]) -> None:
+    async def feed(self, track: str, audio: bytes, options: dict[str, Any]) -> None:
         if track not in self._tracks:
             feed, source = anyio.create_memory_object_stream[bytes](WAITING_PIECES)
             task = asyncio.create_task(self._sessions.follow(Options.of(options), source))
@@ -89,7 +89,7 @@ class _Call:
             await self._tracks[track][0].send(audio)
         except anyio.BrokenResourceError:
             await self.end(track)
-            await self.hear(track, audio, options)
+            await self.feed(track, audio, options)
 
     async def hang_up(self) -> None:
         await asyncio.gather(*map(self.end, list(self._tracks)))
@@ -133,9 +133,9 @@ async def _twilio(messages: AsyncIterator[str | bytes], call: _Call, idle_s: flo
                 await call.end(track)
             elif gap > JITTER_S * TWILIO_RATE:
                 for left in range(gap, 0, -len(_SILENCE)):
-                    await call.hear(track, Filler(_SILENCE[:left]), options)
+                    await call.feed(track, Filler(_SILENCE[:left]), options)
             due[track] += len(media.payload) + (gap if gap > JITTER_S * TWILIO_RATE else 0)
-            await call.hear(track, media.payload, options)
+            await call.feed(track, media.payload, options)
         elif message.event == "stop":
             return
 
@@ -157,7 +157,7 @@ async def _asterisk(messages: AsyncIterator[str | bytes], call: _Call, query: Qu
         if isinstance(message, bytes):
             if not options:
                 raise TrackerError("bad_message", "Audio came before MEDIA_START.")
-            await call.hear("", message, options)
+            await call.feed("", message, options)
         elif (control := _control(message)).get("event") == "MEDIA_START":
             if (codec := str(control.get("format"))) not in _ASTERISK_FORMATS:
                 raise TrackerError("bad_parameter", f"Dial with c(slin16): {codec} is not taken.")
