@@ -68,6 +68,19 @@ def test_one_speaker_stays_one_cluster_and_costs_less_when_spared(neural):
     assert len(spared) < len(full) / 2
 
 
+def test_clusters_too_unlike_to_merge_may_share_a_label(neural):
+    clustering = DiarizerConfig(**neural.manifest.diarizer).clustering
+    nobody = Roster(neural, Calibration.of(neural), 0.02)
+    found = {one.cluster.id: one.cluster for one in segments(neural, ["amber", "indigo"], 2)}
+    first, second = sorted(found.values(), key=lambda one: -one.statistics.seconds)[:2]
+    first, second = sorted((first, second), key=lambda one: one.id)
+    second = replace(second, group=second.id)
+    assert clustering.joined(second, [first], nobody).group == second.id
+    lax = replace(clustering, same_stranger_odds=clustering.odds(first, second, nobody) - 1)
+    grouped = lax.joined(second, [first], nobody)
+    assert (grouped.id, grouped.group) == (second.id, first.group)
+
+
 def test_tuning_mends_a_constant_that_is_wrong():
     engine, corpus = (
         load_engine("builtin")[0],
@@ -87,7 +100,8 @@ def test_tuning_mends_a_constant_that_is_wrong():
 
 def rttm(recording, lines):
     return "".join(
-        f"SPEAKER {recording} 1 {line.start:.2f} {line.end - line.start:.2f} <NA> <NA> {line.name or 'x'} <NA> <NA>\n"
+        f"SPEAKER {recording} 1 {line.start:.2f} {line.end - line.start:.2f} <NA> <NA> "
+        f"{line.name or 'x'} <NA> <NA>\n"
         for line in lines
     )
 
@@ -121,4 +135,4 @@ def test_a_recording_without_a_reference_is_named(tmp_path, reference):
 
 def test_the_error_rate_on_real_conversations_holds(models, corpus, tmp_path):
     with Tracker(tmp_path, engine="neural", models=models) as tracker:
-        assert diarization_errors(tracker, corpus / "conversations")["all"]["der"] < 99
+        assert diarization_errors(tracker, corpus / "conversations")["all"]["der"] < 23

@@ -68,10 +68,10 @@ class Pipeline:
         self._audio = Ring(OVERLAP + HOP_SAMPLES, np.float32)
         self._power = Ring(WINDOW_FRAMES, np.float32, (MEL_BINS,))
         self._turns, self._environment = Turns(), EnvironmentMonitor()
-        self._strangers = Strangers(self._turns, config.clustering)
+        self._strangers = Strangers(self._turns, config.clustering.new_stranger_s)
         self._segment = Segment(0, 0, None, None)
         self._last_hop_speech: list[tuple[int, int]] = []
-        self._unchecked_until = 0  # hindsight must not give anyone speech that was never embedded
+        self._unchecked_until = 0  # a segment that reaches back must not cover unchecked speech
 
     @property
     def samples(self) -> int:
@@ -141,7 +141,7 @@ class Pipeline:
         start = max(self._segment.start, self._unchecked_until)
         self._turns.attribute(start, cluster.match.speaker_id or cluster.id, window.end)
         if self._segment is not earlier and not cluster.match.accepted:
-            self._strangers.recognise(cluster, self._roster)
+            self._strangers.update(cluster)
         stranger = None if cluster.match.accepted else self._strangers.label(cluster.id)
         return max(window.start, start), cluster.match, stranger
 

@@ -5,8 +5,8 @@ other speech from that stream than to an enrolment. A cluster is therefore named
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 
 from tracker.embedding.statistics import Statistics
 from tracker.scoring.roster import Match, Roster
@@ -18,6 +18,7 @@ MOST_CLUSTERS = 16  # the one that has been silent longest is forgotten
 @dataclass(frozen=True, slots=True)
 class Cluster:
     id: int  # the frame at which it began
+    group: int  # shared with clusters that are similar enough for one label, but not to merge
     statistics: Statistics
     embedding: Floats
     match: Match
@@ -40,7 +41,7 @@ class Clustering:
         if statistics.seconds > self.memory_s:
             statistics *= self.memory_s / statistics.seconds
         embedding = roster.engine.embedding(statistics.sums)
-        return Cluster(start, statistics, embedding, roster.match(statistics, embedding))
+        return Cluster(start, start, statistics, embedding, roster.match(statistics, embedding))
 
     def odds(self, one: Cluster, other: Cluster, roster: Roster) -> float:
         """The log likelihood ratio of one speaker against two."""
@@ -58,8 +59,36 @@ class Clustering:
         options = [(self.odds(one, other, roster), other) for other in among]
         return max([(threshold, None), *options], key=lambda option: option[0])
 
+    def joined(self, one: Cluster, among: Collection[Cluster], roster: Roster) -> Cluster:
+        """Merged into the likeliest cluster if that is the same speaker, and given its group."""
+        _, known = self.nearest(one, among, roster)
+        if not known:
+            return self.grouped(one, among, roster)
+        merged = self.cluster(known.id, known.statistics + one.statistics, roster)
+        if any(known is longest for longest in _longest_of_groups(among)):
+            return replace(merged, group=known.group)
+        return self.grouped(replace(merged, group=one.id), among, roster)
+
+    def grouped(self, one: Cluster, among: Iterable[Cluster], roster: Roster) -> Cluster:
+        """If it has no name, in the likeliest group. Each is judged by its longest cluster."""
+        if one.match.accepted:
+            return one
+        _, like = self.nearest(one, _longest_of_groups(among), roster, self.same_stranger_odds)
+        return replace(one, group=like.group) if like else one
+
     def _reliability(self, cluster: Cluster) -> float:
         return cluster.statistics.seconds / (cluster.statistics.seconds + self.half_reliable_s)
+
+
+def _longest_of_groups(clusters: Iterable[Cluster]) -> Iterable[Cluster]:
+    by_length = sorted(clusters, key=lambda cluster: cluster.statistics.seconds)
+    return {one.group: one for one in by_length if not one.match.accepted}.values()
+
+
+def remembered(clusters: dict[int, Cluster], latest: Cluster) -> dict[int, Cluster]:
+    """A copy with the latest cluster in it. Clusters are by id, least recent first."""
+    others = [(key, cluster) for key, cluster in clusters.items() if key != latest.id]
+    return dict([*others, (latest.id, latest)][-MOST_CLUSTERS:])
 
 
 def _agreement(one: Match, other: Match, enrolled: int) -> float:

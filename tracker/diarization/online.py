@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from tracker.diarization.clusters import MOST_CLUSTERS, Cluster, Clustering
+from tracker.diarization.clusters import Cluster, Clustering, remembered
 from tracker.diarization.segments import Segment
 from tracker.embedding.statistics import Statistics
 from tracker.frontend.window import Window
@@ -122,20 +122,17 @@ class OnlineDiarizer:
         alone = clustering.cluster(since.frame, statistics, roster)  # the segment by itself
         if state := since.state:
             clusters = state.clusters
-            others = {key: one for key, one in clusters.items() if key != state.cluster.id}
+            others = [one for one in clusters.values() if one.id != state.cluster.id]
             staying = since.stay_odds + clustering.odds(alone, state.cluster, roster)
-            leaving, _ = clustering.nearest(alone, others.values(), roster)
+            leaving, _ = clustering.nearest(alone, others, roster)
             sure = abs(staying - leaving) > self._constants.sure_odds
             if staying > leaving:
                 longer = state.statistics + statistics * new_fraction
                 alone = clustering.cluster(state.start, longer, roster)
             elif state.statistics.seconds >= self._constants.least_cluster_s:
-                clusters = dict(
-                    [*others.items(), (state.cluster.id, state.cluster)][-MOST_CLUSTERS:]
-                )
-        _, known = clustering.nearest(alone, clusters.values(), roster)
-        joined = known and clustering.cluster(known.id, known.statistics + alone.statistics, roster)
-        return _State(clusters, alone.id, alone.statistics, joined or alone, sure)
+                clusters = remembered(clusters, state.cluster)
+        joined = clustering.joined(alone, clusters.values(), roster)
+        return _State(clusters, alone.id, alone.statistics, joined, sure)
 
 
 def _new_speech(window: Window, since: int) -> tuple[int, int, int]:

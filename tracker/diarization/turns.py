@@ -1,4 +1,4 @@
-"""Turns: stretches of one voice, held back for a moment so that hindsight can correct them."""
+"""Turns: stretches of one voice, held back for a moment so that later audio can correct them."""
 
 from dataclasses import dataclass
 from itertools import pairwise
