@@ -82,20 +82,16 @@ def test_clusters_too_unlike_to_merge_may_share_a_label(neural):
 
 
 def test_tuning_mends_a_constant_that_is_wrong():
-    engine, corpus = (
-        load_engine("builtin")[0],
-        Corpus({v: [samples.speech(v)] for v in samples.VOICES}, []),
-    )
-    talks, config = simulated_conversations(corpus, 2), DiarizerConfig(**engine.manifest.diarizer)
-    wrong = config.model_copy(
-        update={"clustering": replace(config.clustering, same_speaker_cosine=0.3)}
-    )
-    engine.manifest.diarizer = wrong.model_dump()
+    engine = load_engine("builtin")[0]
+    corpus = Corpus({voice: [samples.speech(voice)] for voice in samples.VOICES}, [])
+    talks = simulated_conversations(corpus, 2)[1:] * 2  # the first has no pause to cluster at
+    engine.manifest.diarizer["clustering"]["new_stranger_s"] = 2.5  # longer than any window
+    wrong = DiarizerConfig(**engine.manifest.diarizer)
     tuned, _ = tune_diarizer(engine, VAD, talks, Progress(disable=True))
-    before, after = (
-        Evaluation(engine, VAD, talks).errors(one).mean(axis=0) for one in (wrong, tuned)
-    )
-    assert after @ WEIGHTS < before @ WEIGHTS
+    evaluation = Evaluation(engine, VAD, talks)
+    before, after = (evaluation.errors(one).mean(axis=0) @ WEIGHTS for one in (wrong, tuned))
+    assert tuned.clustering.new_stranger_s == 2
+    assert after < before - 3
 
 
 def rttm(recording, lines):
