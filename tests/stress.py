@@ -20,6 +20,8 @@ from tracker.store.database import Database
 from tracker.store.store import Store
 from tracker.units import RATE
 
+BUSY = 1013
+
 SOAK_OPTIONS = "--limit", "idle_s=3", "--limit", "stall_s=3"
 
 
@@ -70,8 +72,16 @@ class Clients:
     def __init__(self, server):
         self.server, self.talk = server, to_pcm(scene.conversation()[0])
 
+    def _exchange(self, query, messages):
+        """A server that has fallen behind rightly refuses new streams, but not for long."""
+        for _ in range(60):
+            if (answer := exchange(self.server, query, messages))[1] != BUSY:
+                break
+            time.sleep(0.5)
+        return answer
+
     def well_behaved(self):
-        events, code = exchange(self.server, "name=good", [self.talk, STOP])
+        events, code = self._exchange("name=good", [self.talk, STOP])
         assert (events[-1]["type"], code) == ("end", 1000)
 
     def _vanish_after(self, query, message, unfinished=b""):
@@ -92,11 +102,11 @@ class Clients:
 
     def garbled(self):
         for query, message in [("", "?"), ("encoding=pcm_f32le", self.talk), ("rate=1", STOP)]:
-            assert exchange(self.server, query, [message])[1] == 1008
+            assert self._exchange(query, [message])[1] == 1008
 
     def idle(self):
         with socket_to(self.server), begun(self.server, "/identify", 1000):
-            assert exchange(self.server, "", [])[0][-1]["code"] == "idle"
+            assert self._exchange("", [])[0][-1]["code"] == "idle"
 
     def not_reading(self):
         with (
@@ -120,7 +130,11 @@ class Clients:
 
         def repeat(visit):
             for count in itertools.count(1):
-                visit()
+                try:
+                    visit()
+                except ConnectionClosed as closed:
+                    if not closed.rcvd or closed.rcvd.code != BUSY:
+                        raise
                 time.sleep(0.2)
                 if time.monotonic() > end:
                     return count

@@ -30,7 +30,7 @@ def annotation(spans: Iterable[Span]) -> Annotation:
 def _read(folder: Path, suffix: str, load: Any) -> dict[str, Any]:
     """By recording. A file about one recording is also found under its own name."""
     found: dict[str, Any] = {}
-    for path in sorted(folder.rglob(f"[!.]*{suffix}")):
+    for path in sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() == suffix):
         try:
             own = {str(k): v for k, v in load(StringIO(path.read_text("utf-8-sig"))).items()}
         except (ValueError, TypeError, LookupError) as error:
