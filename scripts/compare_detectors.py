@@ -16,13 +16,11 @@ import webrtcvad
 
 from tracker.audio import simulate
 from tracker.audio.pcm import to_pcm
-from tracker.embedding.runtime import session
-from tracker.frontend.filterbanks import clip_power
-from tracker.frontend.tagger import tag
 from tracker.frontend.vad import VoiceActivityDetector
-from tracker.frontend.window import Window
+from tracker.frontend.window import windows_of
+from tracker.runtime import session
 from tracker.training.corpus import recordings, voiced
-from tracker.units import HOP_FRAMES, HOP_SAMPLES, RATE, WINDOW_FRAMES
+from tracker.units import HOP_FRAMES, HOP_SAMPLES, RATE
 
 silero_model = session(Path(sys.argv[1]).read_bytes())
 detector = VoiceActivityDetector.load()
@@ -39,9 +37,7 @@ def by_hop(flags, size, samples):
 
 
 def ours(samples):
-    power = clip_power(samples)
-    ends = range(HOP_FRAMES, len(power) + 1, HOP_FRAMES)
-    windows = (Window.of(tag(power[max(0, e - WINDOW_FRAMES) : e], detector), e) for e in ends)
+    windows = windows_of(samples, detector)
     return np.array([bool(window.spoken_since(window.end - HOP_FRAMES)) for window in windows])
 
 

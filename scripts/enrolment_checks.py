@@ -20,7 +20,7 @@ from tracker import Tracker, TrackerError
 from tracker.audio import simulate
 from tracker.frontend.clip import find_speech
 from tracker.papers.experiments.dataset import read_sexes
-from tracker.training.corpus import noises_in, speakers_in, without_pauses
+from tracker.training.corpus import sounds_in, speakers_in, without_pauses
 from tracker.training.enrolment_trials import two_voices
 from tracker.units import RATE
 
@@ -28,8 +28,8 @@ engine, corpus = sys.argv[1], Path(sys.argv[2])
 rng, refused = np.random.default_rng(0), defaultdict(list)
 speakers = speakers_in(corpus / "speakers")
 sexes = read_sexes(corpus / "sexes.tsv", list(speakers))
-noises = [*noises_in(corpus / "noise/diverse"), *noises_in(corpus / "noise/vehicle")]
-rooms = [*noises_in(corpus / "rooms"), *noises_in(corpus / "hard-rooms")]
+noises = [*sounds_in(corpus / "noise/diverse"), *sounds_in(corpus / "noise/vehicle")]
+rooms = [*sounds_in(corpus / "rooms"), *sounds_in(corpus / "hard-rooms")]
 
 
 def pick(options):

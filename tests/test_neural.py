@@ -14,9 +14,9 @@ from tracker.embedding.campplus.build import network_parts
 from tracker.embedding.extractor import unit
 from tracker.embedding.network import Network
 from tracker.embedding.neural import mean_normalised
-from tracker.embedding.runtime import session
 from tracker.engines.sources import Sources
 from tracker.frontend.tagger import all_speech
+from tracker.runtime import session
 from tracker.units import RATE
 
 

@@ -45,16 +45,18 @@ def test_voiceprints_change_only_with_their_declared_version():
     )
 
 
-def test_the_releases_voiceprints_are_served_as_they_are(tmp_path):
+def test_the_releases_voiceprints_are_made_again_from_its_audio(tmp_path):
     shutil.copyfile(ROOT / "tests/stores/0.1.0.sqlite", tmp_path / FILE_NAME)
     with Tracker(tmp_path, engine="builtin", prepare=False) as tracker:
+        assert tracker.registry.unprepared
+        tracker.registry.prepare()
         assert (tracker.registry.unprepared, tracker.identify(LATER).speaker) == ([], "Zoë O'Neil")
 
 
 def test_the_version_does_not_depend_on_the_build_for_this_machine(models, tmp_path):
     with Tracker(tmp_path, engine="neural", models=models) as tracker:
         tracker.enroll("Coral", (CORAL, RATE))
-        assert tracker.engine.version == "neural-1.1-5c7a21c43553101d"
+        assert tracker.engine.version == "neural-2.1-5c7a21c43553101d"
     as_released = "neural-0123456789abcdef-fd4bbb0e56e8be04"  # whose middle was such a hash
     execute(tmp_path, "UPDATE voiceprints SET numbers = substr(numbers, 1, length(numbers) - 4)")
     execute(tmp_path, "UPDATE voiceprints SET version = ?", as_released)

@@ -3,11 +3,9 @@ import pytest
 
 from tracker.audio import samples, simulate
 from tracker.frontend.environment import EnvironmentMonitor
-from tracker.frontend.filterbanks import clip_power
-from tracker.frontend.tagger import tag
 from tracker.frontend.vad import VoiceActivityDetector
-from tracker.frontend.window import Window
-from tracker.units import FRAME_RATE, HOP_FRAMES, RATE, WINDOW_FRAMES
+from tracker.frontend.window import windows_of
+from tracker.units import FRAME_RATE, RATE
 
 HISS, RUMBLE = 0, 7
 
@@ -19,13 +17,8 @@ def placed(speech, tilt_db, seed=0):
 
 
 def changes(audio):
-    power, vad = clip_power(audio), VoiceActivityDetector.load()
-    surroundings = EnvironmentMonitor()
-    return [
-        end / FRAME_RATE
-        for end in range(HOP_FRAMES, len(power), HOP_FRAMES)
-        if surroundings.changed(Window.of(tag(power[:end][-WINDOW_FRAMES:], vad), end))
-    ]
+    windows, surroundings = windows_of(audio, VoiceActivityDetector.load()), EnvironmentMonitor()
+    return [window.end / FRAME_RATE for window in windows if surroundings.changed(window)]
 
 
 @pytest.mark.parametrize("tilt_db", [None, HISS, RUMBLE])

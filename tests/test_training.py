@@ -19,7 +19,7 @@ from tracker.embedding.network import Network
 from tracker.embedding.neural import LEVEL
 from tracker.engines.loading import load_engine
 from tracker.enrolment.checks import Checks
-from tracker.frontend.vad import log_odds
+from tracker.frontend.vad import VoiceActivityDetector, network_input
 from tracker.scoring.calibration import Calibration
 from tracker.training.corpus import Corpus
 from tracker.training.onnx_engine import onnx_manifest
@@ -35,9 +35,14 @@ def test_the_exported_voice_activity_detector_is_the_trained_one(torch):
     from tracker.training.train_vad import Learner
 
     torch.manual_seed(0)
-    learner, inputs = Learner(), torch.randn(1, 40, 400)
-    expected = learner.log_odds(inputs)[0].detach()
-    np.testing.assert_allclose(log_odds(learner.weights(), inputs[0].numpy()), expected, atol=1e-4)
+    learner, logs = Learner(), np.random.default_rng(0).standard_normal((200, 80), np.float32)
+    inputs = torch.as_tensor(network_input(logs))[None]
+    with torch.no_grad():
+        learner.log_odds(3 * inputs)  # so that the batch norms are not the identity
+        learner.modules.eval()
+        expected = learner.log_odds(inputs)[0].repeat_interleave(5)
+    found = VoiceActivityDetector(learner.model()).window(logs)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_the_exported_network_is_the_trained_one(torch):
@@ -73,18 +78,32 @@ def folders(tmp_path, monkeypatch):
         speech = simulate.at_speed(samples.speech(voice)[: 13 * RATE], 0.9 + index / 50)
         (folder / "a.wav").write_bytes(to_wav(speech))
     Path("noise").mkdir()
+    Path("rooms").mkdir()
+    Path("rooms/hall.wav").write_bytes(
+        to_wav(0.3 * simulate.hard_room(np.random.default_rng(0), 1, 0))
+    )
     hum = simulate.noise(10 * RATE, np.random.default_rng(0))
     Path("noise/hum.wav").write_bytes(to_wav(0.1 * hum / hum.std()))
 
 
 def test_train_builds_models_of_the_shipped_form(torch, folders):
     parts = [f"--only={part}" for part in Part if not part.startswith(("neural", "long"))]
-    run("train", "speech", "noise", "--effort", 0.003, *parts, "--credit", "Synthetic.")
+    run(
+        "train",
+        "speech",
+        "noise",
+        "--effort",
+        0.003,
+        *parts,
+        "--credit=Synthetic.",
+        "--rooms=rooms",
+    )
 
     out = Path("models")
     lacking = {path.name for path in MODELS.iterdir()} - {path.name for path in out.iterdir()}
     assert all(name.startswith(("neural", "long")) for name in lacking)
     assert "10 speakers" in (out / "speech.md").read_text()
+    assert "1 measured room" in " ".join((out / "speech.md").read_text().split())
     assert "Synthetic." in (out / "builtin.md").read_text()
     (engine, _), (shipped, _) = load_engine(out / "builtin.json"), load_engine("builtin")
     assert engine.version != shipped.version

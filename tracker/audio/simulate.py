@@ -58,8 +58,14 @@ def mixed(speech: Floats, background: Floats, snr_db: float) -> Floats:
     return noisy
 
 
+def convolved(samples: Floats, response: Floats | Doubles) -> Floats:
+    """As long as before, and about as loud."""
+    size = 2 * (len(_frequencies(len(samples) + len(response))) - 1)
+    return _filtered(samples, np.fft.rfft(response / np.linalg.norm(response), size).astype("D"))
+
+
 def in_room(samples: Floats, rng: Generator, direct_db: float | None = None) -> Floats:
-    """`direct_db` is the direct sound over all its echoes."""
+    """An ordinary room. `direct_db` is the direct sound over all its echoes."""
     decay_s = rng.uniform(0.2, 0.8)
     times = np.arange(int(decay_s * RATE)) / RATE
     tail = coloured(rng.standard_normal(len(times), np.float32), rng, 3, rng.uniform(0, 2))
@@ -67,8 +73,21 @@ def in_room(samples: Floats, rng: Generator, direct_db: float | None = None) -> 
     echoes_db = rng.uniform(-12, 2) if direct_db is None else -direct_db
     response *= 10 ** (echoes_db / 20) / np.linalg.norm(response)
     response[0] = 1
-    size = 2 * (len(_frequencies(len(samples) + len(times))) - 1)
-    return _filtered(samples, np.fft.rfft(response / np.linalg.norm(response), size).astype("D"))
+    return convolved(samples, response)
+
+
+def hard_room(rng: Generator, decay_s: float, direct_db: float) -> Doubles:
+    """An impulse response with strong early reflections, whose treble dies away first."""
+    times = np.arange(int(decay_s * RATE)) / RATE
+    bass = coloured(rng.standard_normal(len(times), np.float32), rng, 2, 2)
+    treble = rng.standard_normal(len(times))
+    decay = 10 ** (-3 * times / decay_s)
+    echoes = bass / bass.std() * decay + treble * decay ** rng.uniform(1.2, 2.5)
+    early = rng.integers(RATE // 500, RATE // 40, 8)
+    echoes[early] += rng.normal(0, 0.2 * np.linalg.norm(echoes), len(early))
+    response: Doubles = echoes * (times > 0.002) * 10 ** (-direct_db / 20) / np.linalg.norm(echoes)
+    response[0] = 1
+    return response
 
 
 def at_speed(samples: Floats, speed: float) -> Floats:

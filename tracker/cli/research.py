@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 Speech = Annotated[Path, Argument(help="A folder of clean recordings for each speaker.")]
 Effort = Annotated[float, Option(min=0.001, help="Scales how long it works.")]
+Rooms = Annotated[
+    Path | None, Option(help="A folder of measured impulse responses, beside the generated ones.")
+]
 Credit = Annotated[str, Option(help="Whose data it is, for the model cards.")]
 
 
@@ -52,11 +55,16 @@ class Experiment(StrEnum):
 def train(
     speech: Speech,
     noise: Annotated[Path, Argument(help="A folder of noises.")],
+    more_speech: Annotated[
+        list[Path] | None, Option(help="Another folder like SPEECH. May be repeated.")
+    ] = None,
+    rooms: Rooms = None,
     out: Annotated[Path, Option(help="Where the models go.")] = Path("models"),
     only: Annotated[
         list[Part] | None, Option(help="Parts to fit. Without it, all but `long`.")
     ] = None,
     effort: Effort = 1,
+    seed: Annotated[int, Option(min=0, help="For other calibration trials and conversations.")] = 0,
     credit: Credit = "",
     models: Models = None,
     model_url: ModelUrl = settings.MODEL_URL,
@@ -84,7 +92,8 @@ def train(
     for name in SHIPPED:
         if any(part.startswith(name) or part is Part.long for part in parts):
             build_engine(manifest(name), sources)
-    (general := Run(Corpus.read(speech, noise), out, effort, credit, "")).check_voices()
+    corpus = Corpus.read([speech, *(more_speech or [])], noise, rooms)
+    (general := Run(corpus, out, effort, credit, "", seed)).check_voices()
     out.mkdir(parents=True, exist_ok=True)
     with Progress() as progress:
         for part in parts:
@@ -109,6 +118,7 @@ def calibrate(
     noise: Annotated[
         Path | None, Option(help="A folder of noises. Without it, they are generated.")
     ] = None,
+    rooms: Rooms = None,
     out: Annotated[
         Path | None, Option(help="The manifest to write; by default, the model's name here.")
     ] = None,
@@ -128,7 +138,8 @@ def calibrate(
     if (out := out or Path(f"{model.stem}.json")).suffix != ".json" or out.exists():
         raise BadParameter(f"--out must be a .json file that does not exist yet, not {out}.")
     manifest, command = onnx_manifest(model, out), f"tracker calibrate {model.name} SPEECH"
-    (run := Run(Corpus.read(speech, noise), out.parent, effort, credit, command)).check_voices()
+    corpus = Corpus.read([speech], noise, rooms)
+    (run := Run(corpus, out.parent, effort, credit, command)).check_voices()
     out.parent.mkdir(parents=True, exist_ok=True)
     engine = build_engine(manifest, Sources(out.parent, settings.models_folder()))
     with Progress() as progress:

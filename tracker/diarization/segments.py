@@ -1,27 +1,42 @@
-"""Segments, which join the stages: a diarizer gives them, and decisions and turns follow."""
+"""Segments and clusters, which join the stages: a diarizer gives them, and names follow."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cached_property
 
-from tracker.diarization.clusters import Cluster
-from tracker.embedding.statistics import Statistics
-from tracker.frontend.window import Window
-from tracker.scoring.roster import Roster
+from tracker.embedding.statistics import Statistics, total
+from tracker.units import Floats
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Segment:
-    """A span of one voice, in frames from the stream's start."""
+    """A few seconds of one voice at most. Places are frames from the stream's start."""
 
     start: int
     end: int
-    statistics: Statistics | None  # none if it was not embedded
-    cluster: Cluster | None
+    hops: Floats  # the centroid of its hops, each embedded alone by the quickest extractor
+    windows: Floats  # that of its one embedding by the whole engine, or zeros
+    statistics: Statistics | None  # behind that embedding
 
 
-class Diarizer(Protocol):
-    def step(self, window: Window, roster: Roster, sparing: bool) -> Segment | None:
-        """Takes each hop that has speech. Gives the current segment, or None if nothing is new.
+@dataclass(frozen=True, eq=False)
+class Cluster:
+    id: int
+    segments: tuple[Segment, ...]  # in order
 
-        A segment replaces whatever was said before about its span. `sparing` asks for less work.
-        """
+    @cached_property
+    def hops(self) -> Floats:
+        return sum((one.hops for one in self.segments[1:]), self.segments[0].hops)
+
+    @cached_property
+    def windows(self) -> Floats:
+        return sum((one.windows for one in self.segments[1:]), self.segments[0].windows)
+
+    @cached_property
+    def statistics(self) -> Statistics | None:
+        embedded = [one.statistics for one in self.segments if one.statistics]
+        return total(embedded) if embedded else None
+
+    @property
+    def seconds(self) -> float:
+        """Of speech."""
+        return float(self.hops[0])

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from tracker.diarization.clusters import MOST_CLUSTERS, Cluster
+from tracker.diarization.clusters import MOST_CLUSTERS
+from tracker.diarization.segments import Cluster
 from tracker.diarization.turns import SETTLE_FRAMES, Turns, Who
 from tracker.errors import TrackerError
 from tracker.units import HOP_FRAMES, HOP_SAMPLES, RATE, Floats
@@ -17,47 +18,50 @@ _HALF_FLOAT_MAX = np.finfo(np.float16).max
 
 @dataclass
 class _Unnamed:
-    cluster: Cluster
+    seconds: float = 0
+    certain: bool = False  # that it is speech
+    ordinal: int | None = None
+    settled: bool = False  # a turn has carried its label
     hops: deque[NDArray[np.float16]] = field(default_factory=lambda: deque(maxlen=KEPT_HOPS))
 
 
 class Strangers:
-    """One label for each group of clusters. It is provisional until a turn has carried it."""
+    """One label for each cluster. It is provisional until a turn has carried it."""
 
     def __init__(self, turns: Turns, least_s: float) -> None:
-        """A cluster needs `least_s` of speech to earn its group a label."""
+        """A cluster needs `least_s` of speech to earn a label."""
         self._turns, self._least_s = turns, least_s
         self._unnamed: dict[Who, _Unnamed] = {}  # by cluster id, least recent first
-        self._ordinals: dict[int, int] = {}  # by group, least recent first
-        self._settled: set[int] = set()  # groups
         self._highest_settled = 0
         self._unsettled: deque[tuple[int, Floats]] = deque()  # hops of speech, by their last frame
 
-    def update(self, cluster: Cluster) -> None:
-        """Takes the latest state of a cluster that has no name."""
-        self._unnamed[cluster.id] = own = self._unnamed.pop(cluster.id, _Unnamed(cluster))
-        own.cluster = cluster
-        pending = {one.cluster.group for k, one in self._unnamed.items() if self._turns.awaits(k)}
-        standing = self._settled | pending
-        ordinals = {group: n for group, n in self._ordinals.items() if group in standing}
-        if cluster.group in ordinals or cluster.statistics.seconds >= self._least_s:
-            highest = max([self._highest_settled, *ordinals.values()])
-            ordinals[cluster.group] = ordinals.pop(cluster.group, highest + 1)
-        self._ordinals = dict(list(ordinals.items())[-MOST_CLUSTERS:])
-        self._settled &= self._ordinals.keys()
-        if len(self._unnamed) > MOST_CLUSTERS:
-            del self._unnamed[self._least_needed()]
+    def update(self, cluster: Cluster, certain: bool) -> None:
+        """Takes the latest state of a cluster that has no name, and whether it is surely speech."""
+        own = self._unnamed.pop(cluster.id, None) or _Unnamed()
+        own.seconds, own.certain = cluster.seconds, own.certain or certain
+        if not own.ordinal and own.certain and own.seconds >= self._least_s:
+            for key, other in self._unnamed.items():
+                if not other.settled and not self._turns.awaits(key):
+                    other.ordinal = None
+            taken = (other.ordinal or 0 for other in self._unnamed.values())
+            own.ordinal = 1 + max([self._highest_settled, *taken])
+        if len(self._unnamed) >= MOST_CLUSTERS:
+            del self._unnamed[min(self._unnamed, key=self._need)]
+        self._unnamed[cluster.id] = own
+
+    def withdraw(self, cluster_id: int) -> None:
+        """For a cluster that is no stranger after all. A provisional label is free again."""
+        if (own := self._unnamed.get(cluster_id)) and not own.settled:
+            del self._unnamed[cluster_id]
 
     def label(self, cluster_id: Who) -> str | None:
         own = self._unnamed.get(cluster_id)
-        ordinal = own and self._ordinals.get(own.cluster.group)
-        return f"Unknown {ordinal}" if ordinal else None
+        return f"Unknown {own.ordinal}" if own and own.ordinal else None
 
-    def label_for_turn(self, cluster_id: int) -> str | None:
-        if label := self.label(cluster_id):
-            self._settled.add(group := self._unnamed[cluster_id].cluster.group)
-            self._highest_settled = max(self._highest_settled, self._ordinals[group])
-        return label
+    def label_for_turn(self, cluster_id: Who) -> str | None:
+        if (own := self._unnamed.get(cluster_id)) and own.ordinal:
+            own.settled, self._highest_settled = True, max(self._highest_settled, own.ordinal)
+        return self.label(cluster_id)
 
     def keep(self, hop: Floats | None, now: int) -> None:
         """Takes each hop, or None for one without speech. It goes to a cluster once it settles."""
@@ -69,22 +73,15 @@ class Strangers:
                 own.hops.append(oldest.clip(-_HALF_FLOAT_MAX, _HALF_FLOAT_MAX).astype("f2"))
 
     def speech(self, label: str) -> Floats:
-        """The last 12 s or so of the label's longest cluster. A group may hold two people."""
-        if not (labelled := [k for k in self._unnamed if self.label(k) == label]):
+        """The last 12 s or so of the label's cluster."""
+        if not (own := next((v for k, v in self._unnamed.items() if self.label(k) == label), None)):
             detail = f"This stream remembers no voice called {label!r}."
             raise TrackerError("unknown_stranger", detail)
-        own = self._unnamed[max(labelled, key=self._seconds)]
         latest = [hop for end, hop in self._unsettled if self._owner(end) is own]
         return np.concatenate([[], *own.hops, *latest], dtype=np.float32)
 
     def _owner(self, end: int) -> _Unnamed | None:
         return self._unnamed.get(self._turns.sole_voice(end - HOP_FRAMES, end))
 
-    def _seconds(self, cluster_id: Who) -> float:
-        return self._unnamed[cluster_id].cluster.statistics.seconds
-
-    def _least_needed(self) -> Who:
-        """The least recent cluster that no turn awaits and that is not its label's longest."""
-        longest = {self.label(k): k for k in sorted(self._unnamed, key=self._seconds)}
-        needed = {k for label, k in longest.items() if label}
-        return min(self._unnamed, key=lambda k: (self._turns.awaits(k), k in needed))
+    def _need(self, cluster_id: Who) -> tuple[bool, bool]:
+        return self._turns.awaits(cluster_id), self._unnamed[cluster_id].settled

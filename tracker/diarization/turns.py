@@ -11,7 +11,9 @@ LONGEST_PAUSE = 3 * FRAME_RATE // 2
 LONGEST_TURN = 30 * FRAME_RATE
 SHORTEST_TURN = FRAME_RATE // 10
 
-Who = str | int | None  # a speaker's id, an unnamed cluster's id, or speech that was not embedded
+NEVER = 1 << 62
+
+Who = int | None  # a cluster's id, or speech that was not embedded
 
 
 @dataclass(slots=True)
@@ -23,7 +25,7 @@ class Span:
 
 def _widened(spans: list[Span], free: int) -> list[Span]:
     """Voice activity misses the weak sounds at the ends of words. None reaches back past `free`."""
-    limits = [*(span.start for span in spans[1:]), 1 << 62]
+    limits = [*(span.start for span in spans[1:]), NEVER]
     for span, limit in zip(spans, limits, strict=False):
         if span.end - span.start >= SHORTEST_TURN:
             span.start = max(free, span.start - PAD_FRAMES)
@@ -45,16 +47,14 @@ class Turns:
 
     def attribute(self, since: int, who: Who, now: int) -> None:
         """The speech from `since` on is theirs, whatever was thought before."""
-        last_change, last_who = self._changes[-1]
-        if since < now - SETTLE_FRAMES:  # a new boundary that far back would end a turn too late
-            since = last_change if last_change >= since else now - SETTLE_FRAMES
+        horizon = now - SETTLE_FRAMES  # a new boundary further back would end a turn too late
         for (_, end), (start, _) in pairwise(self._speech):
-            if end <= since <= start and end < now - SETTLE_FRAMES - HOP_FRAMES:
-                since = start + 1  # so would one in a pause that began that far back
-        if who != last_who or since < last_change:
-            self._changes = [change for change in self._changes if change[0] < since]
-            if not self._changes or self._changes[-1][1] != who:
-                self._changes.append((since, who))
+            if end < horizon - HOP_FRAMES and horizon <= start:
+                horizon = start + 1  # so would one in a pause that began that far back
+        changes = [change for change in self._changes if change[0] < max(since, horizon)]
+        if changes and since < horizon:
+            since = changes.pop()[0] if changes[-1][0] >= since else horizon
+        self._changes = changes if changes and changes[-1][1] == who else [*changes, (since, who)]
 
     def sole_voice(self, start: int, end: int) -> Who:
         """Whose some unsent frames are, unless the voice changes within them."""
@@ -82,7 +82,7 @@ class Turns:
 
     def _spans(self) -> list[Span]:
         spans: list[Span] = []
-        bounds = [0, *(frame for frame, _ in self._changes[1:]), 1 << 62]
+        bounds = [0, *(frame for frame, _ in self._changes[1:]), NEVER]
         for (_, who), since, until in zip(self._changes, bounds, bounds[1:], strict=False):
             joined = False
             for start, end in self._speech:

@@ -13,12 +13,18 @@ from tracker.units import Floats
 
 class Augmentation(NamedTuple):
     room: bool = False
+    hard_room: tuple[float, float] | None = None  # its decay in seconds, and direct sound in dB
     noise: Literal["steady", "babble"] | None = None
     snr_db: float = 0
     line: Literal["phone", "8 kHz"] | None = None
 
 
+REVERBERANT = (
+    Augmentation(hard_room=(0.7, -8), noise="steady", snr_db=18),
+    Augmentation(hard_room=(1.4, -3), noise="babble", snr_db=12),
+)
 WIDEBAND = (
+    *REVERBERANT,
     Augmentation(room=True),
     Augmentation(noise="steady", snr_db=8),
     Augmentation(noise="steady", snr_db=3),
@@ -45,6 +51,8 @@ class Augmenter:
     def _augmented(self, speech: Floats, how: Augmentation, rng: Generator) -> Floats:
         if how.room:
             speech = simulate.in_room(speech, rng)
+        if how.hard_room:
+            speech = simulate.convolved(speech, simulate.hard_room(rng, *how.hard_room))
         if how.noise == "steady":
             speech = simulate.mixed(speech, simulate.noise(len(speech), rng), how.snr_db)
         if how.noise == "babble":

@@ -19,7 +19,7 @@ from tracker.frontend.tagger import Frames
 from tracker.units import FRAME_RATE, Floats
 
 # Raise this with any change to the code that alters a voiceprint. A test notices such changes.
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +64,10 @@ class Engine:
         prints = _slices(one.size * (1 + one.augmented * len(AUGMENTATIONS)) for one in extractors)
         self.parts = list(map(Part, extractors, names, weights, sums, embeddings, prints))
         self.packed_size = HEADER_SIZE + prints[-1].stop  # of a voiceprint
+        self.dimensions = embeddings[-1].stop
+
+    def part(self, name: str) -> Part:
+        return {part.name: part for part in self.parts}[name]
 
     def statistics(self, frames: Frames, start: int = 0, multithreaded: bool = False) -> Statistics:
         """Of one window: the frames from `start` on. Earlier frames are context."""

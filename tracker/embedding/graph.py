@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from tracker.embedding.runtime import INPUT
 from tracker.frontend.filterbanks import MEL_BINS
+from tracker.runtime import INPUT
 from tracker.units import Floats
 
 

@@ -1,5 +1,6 @@
 """An engine as data: its extractors, its front end, and all the constants fitted to them."""
 
+import re
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -64,4 +65,7 @@ class Manifest(_Strict):
             ) from None
 
     def save(self, path: Path) -> None:
-        path.write_text(self.model_dump_json(indent=1, exclude_none=True) + "\n", "utf-8")
+        """A list of numbers takes one line."""
+        text = self.model_dump_json(indent=1, exclude_none=True)
+        compact = re.sub(r"\[[-+\d\s.,e]+]", lambda found: "".join(found[0].split()), text)
+        path.write_text(compact + "\n", "utf-8")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tracker.embedding.runtime import session
 from tracker.machine import cores
+from tracker.runtime import session
 from tracker.units import Floats
 
 MOST_THREADS = 4

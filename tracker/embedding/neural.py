@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tracker.embedding.augmentations import WIDEBAND
+from tracker.embedding.augmentations import AUGMENTATIONS, WIDEBAND
 from tracker.embedding.extractor import Comparison, Extractor, unit
 from tracker.embedding.network import Network, NetworkParts
 from tracker.embedding.wccn import Wccn
@@ -18,6 +18,13 @@ LEVEL = -3  # of a typical log filterbank
 NEAREST_IN_COHORT = 20
 GALLERY_CENTRING, GALLERY_WHITENING, FEW_SPEAKERS = 0.9, 0.6, 4
 WHITENED_SPEAKERS, BLOCK_SPEAKERS = 500, 64
+
+_KINDS = {
+    "reverberant": [bool(one.room or one.hard_room) and not one.line for one in AUGMENTATIONS],
+    "noisy": [not (one.room or one.hard_room or one.line) for one in AUGMENTATIONS],
+    "narrowband": [bool(one.line) for one in AUGMENTATIONS],
+}
+_BY_KIND = np.array([[0, *np.divide(own, sum(own))] for own in _KINDS.values()], np.float32)
 
 Normalisation = Callable[[Frames, int], Floats]
 """Gives a network's input for the frames from some place on."""
@@ -37,12 +44,15 @@ def level_normalised(frames: Frames, start: int) -> Floats:
 
 
 class _Similarities(NamedTuple):
-    """Each is (speakers,). The first five are cosines of the test with their voiceprints."""
+    """Each is (speakers,). The first eight are cosines of the test with their voiceprints."""
 
     clean: Floats
     wideband: Floats  # with the mean of the wideband augmentations
     whitened_clean: Floats
     best_augmentation: Floats
+    reverberant: Floats  # the mean over the augmentations of that kind
+    noisy: Floats
+    narrowband: Floats
     among_enrolled: Floats  # after WCCN on the gallery's own speakers
     cohort: Floats  # the test's mean cosine with its nearest in the cohort
     enrolled_cohort: Floats
@@ -107,6 +117,7 @@ class NeuralExtractor(Extractor):
                 wideband=wideband,
                 whitened_clean=by_augmentation[:, 0],
                 best_augmentation=by_augmentation.max(axis=1),
+                **dict(zip(_KINDS, _BY_KIND @ by_augmentation.T, strict=True)),
                 among_enrolled=among_enrolled[speakers] @ gallery_wccn(test),
                 cohort=self._cohort_score(test).repeat(len(speakers)),
                 enrolled_cohort=cohort_scores[speakers],

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracker.frontend.filterbanks import clip_power, log_filterbanks
-from tracker.frontend.tagger import FAINT_SPEECH, Frames, high_energy, near_speech
+from tracker.frontend.filterbanks import clip_power
+from tracker.frontend.tagger import FAINT_SPEECH, Frames, near_speech
 from tracker.frontend.vad import VoiceActivityDetector
 from tracker.units import FRAME_RATE, FRAME_SAMPLES, Floats
 
@@ -47,10 +47,7 @@ def find_speech(samples: Floats, vad: VoiceActivityDetector, assume_speech: bool
     chosen = np.linspace(0, len(cuts) - 1, min(len(cuts), MOST_PIECES)).round().astype(int)
     by_frame = samples[: len(power) * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
     pieces = [
-        Piece(
-            by_frame[at].ravel(),
-            Frames(log_filterbanks(power[at]), odds[at], high_energy(power[at])),
-        )
+        Piece(by_frame[at].ravel(), Frames.of(power[at], odds[at]))
         for at in (cuts[index] for index in chosen)
     ]
     return Speech(spoken / FRAME_RATE, pieces)

@@ -20,6 +20,10 @@ class Frames:
     speech: Floats  # (frames,) log-odds
     high: Flags  # (frames,) high energy, mostly the voice; the rest is mostly its surroundings
 
+    @classmethod
+    def of(cls, power: Floats, speech: Floats) -> "Frames":
+        return cls(log_filterbanks(power), speech, high_energy(power))
+
 
 def log_energy_scale(energy: Floats) -> Floats:
     """From 0 for the quiet frames to 1 for the loud ones, a few outliers aside."""
@@ -49,4 +53,4 @@ def tag(power: Floats, vad: VoiceActivityDetector) -> Frames:
 def all_speech(samples: Floats) -> Frames:
     """For a clip whose pauses have been taken out already."""
     power = clip_power(samples)
-    return Frames(log_filterbanks(power), np.ones(len(power), np.float32), high_energy(power))
+    return Frames.of(power, np.ones(len(power), np.float32))

@@ -13,7 +13,10 @@ from tracker.settings import FALSE_ACCEPTS
 from tracker.units import Doubles, Floats
 
 # Each similarity's weight is a linear function of this part of the context.
-MODIFIERS = ("bias", "narrow", "mid_contrast", "enrolled_mid_contrast")
+MODIFIERS = (
+    "bias", "smallness", "brevity", "narrow", "mid_contrast", "reverberance",
+    "enrolled_mid_contrast",
+)  # fmt: skip
 _MODIFIER_COLUMNS = [CONTEXT_NAMES.index(name) for name in MODIFIERS]
 ENVIRONMENT_NAMES = ("bias", "crowding")
 CONTEXT_OUTPUTS = ("log_gain", "offset", "threshold", "log_slope")
@@ -23,6 +26,11 @@ def tail_deviations(share: float | Doubles) -> Doubles:
     """Grows as a Gaussian's upper quantile does, from about zero at one in a hundred."""
     deviations: Doubles = np.sqrt(-2 * np.log(share)) - 3
     return deviations
+
+
+def least_probability(false_accepts: float) -> float:
+    """For a name. At the default setting, it must be more likely right than wrong."""
+    return FALSE_ACCEPTS / (FALSE_ACCEPTS + false_accepts)
 
 
 def voice_terms(features: ScoreFeatures) -> Floats:
@@ -52,10 +60,14 @@ class ScoreParts(NamedTuple):
 class Scores:
     speakers: list[int]  # the shortlist, best first
     probabilities: list[float]
-    score: float  # the natural log-odds of the best against a stranger
+    odds: list[float]  # natural log-odds against a stranger
     likely: bool
     accepted: bool
     parts: ScoreParts
+
+    @property
+    def score(self) -> float:
+        return self.odds[0]
 
 
 @dataclass(frozen=True)
@@ -92,8 +104,7 @@ class Calibration:
         # The threshold is on the voice alone, so a member's car does not help a stranger.
         best, deviations = order[0], tail_deviations(false_accepts / enrolled)
         passes = voice[best] >= threshold[best] + math.exp(log_slope[best]) * deviations
-        # At the default setting, a name must also be more likely right than wrong.
-        likely = probabilities[0] >= FALSE_ACCEPTS / (FALSE_ACCEPTS + false_accepts)
+        likely = probabilities[0] >= least_probability(false_accepts)
         parts = ScoreParts(
             voice=float(voice[best]) - math.log(enrolled),
             environment=float(environment[best]),
@@ -101,5 +112,5 @@ class Calibration:
         )
         speakers = features.speakers[order].tolist()
         return Scores(
-            speakers, probabilities, float(odds[best]), likely, bool(passes and likely), parts
+            speakers, probabilities, odds[order].tolist(), likely, bool(passes and likely), parts
         )

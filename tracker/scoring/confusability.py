@@ -9,6 +9,7 @@ import numpy as np
 from tracker.embedding.engine import Engine
 from tracker.embedding.extractor import unit
 from tracker.scoring.gallery import Entry, Quality
+from tracker.scoring.perceptron import logistic
 from tracker.units import Doubles
 
 # Fragmentation says only how a clip was cut.
@@ -32,11 +33,6 @@ def risk_features(engine: Engine, entries: Sequence[Entry]) -> Doubles:
 def cosine_terms(cosines: Doubles) -> Doubles:
     """(..., `COSINE_TERMS`). Confusions rise slowly with the cosine at first, and then steeply."""
     return np.stack([cosines, cosines * cosines * cosines], axis=-1)
-
-
-def _logistic(odds: Doubles) -> Doubles:
-    chance: Doubles = np.exp(-np.logaddexp(0, -odds))
-    return chance
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ class Forecast:
         """(talkers, everyone) chances. Between identical voices it would be one half."""
         model, cosines = self._model, self._embeddings[talkers] @ self._embeddings.T
         risk = (self._features[talkers] @ model.talker)[:, None] + self._features @ model.target
-        chances = _logistic(cosine_terms(cosines) @ model.cosine + risk) / 2
+        chances = logistic(cosine_terms(cosines) @ model.cosine + risk) / 2
         chances[range(len(talkers)), talkers] = 0
         return chances
 
@@ -81,4 +77,4 @@ class Forecast:
 
     def misses(self) -> Doubles:
         """The share of each one's speech that will go unnamed."""
-        return _logistic(self._features @ self._model.missed)
+        return logistic(self._features @ self._model.missed)

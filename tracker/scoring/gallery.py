@@ -29,33 +29,50 @@ class Quality(NamedTuple):
     mid_contrast: float
     top_contrast: float
     narrow: float
+    reverberance: float
 
     @classmethod
     def of(cls, statistics: Statistics, conditions: Conditions) -> "Quality":
         brevity = 1 / math.sqrt(min(statistics.seconds, LONG_S) + 0.2) - 0.6
         fragmentation = math.sqrt(statistics.windows / statistics.seconds) - 0.7
         low, middle, top = (np.log(conditions.contrast + 0.5) - 1).tolist()
-        return cls(brevity, fragmentation, low, middle, top, float(np.float32(conditions.narrow)))
+        narrow = float(np.float32(conditions.narrow))
+        return cls(brevity, fragmentation, low, middle, top, narrow, conditions.reverberance)
 
 
-class Context(NamedTuple):
-    """The side information of one trial."""
+class Mismatch(NamedTuple):
+    """How a test's channel differs from an enrolment's. Each is lowest if they are the same."""
 
-    smallness: float  # 1 with one enrolled, and towards 0 with many
-    homogeneity: float  # how alike the enrolled are
-    test: Quality
-    enrolled: Quality
+    bandwidth: float
+    contrast: float
+    reverberance: float
+    environment: float
+    spectrum: float
 
-    def vector(self) -> tuple[float, ...]:
-        """In the order of `CONTEXT_NAMES`."""
-        mismatch = abs(self.enrolled.narrow - self.test.narrow)
-        return 1, self.smallness, self.homogeneity, *self.test, *self.enrolled, mismatch
+    @classmethod
+    def of(cls, test: "Entry", enrolled: "Entry") -> "Mismatch":
+        def log_gap(gaps: Floats) -> float:
+            return math.log(float(gaps @ gaps) / len(gaps) + 0.05) / 2
+
+        ours, theirs = test.quality, enrolled.quality
+        return cls(
+            abs(ours.narrow - theirs.narrow),
+            abs(ours.mid_contrast - theirs.mid_contrast),
+            abs(ours.reverberance - theirs.reverberance),
+            log_gap(test.conditions.environment - enrolled.conditions.environment),
+            log_gap(test.conditions.spectrum - enrolled.conditions.spectrum),
+        )
 
 
 CONTEXT_NAMES = (
-    "bias", "smallness", "homogeneity", *Quality._fields,
-    *(f"enrolled_{name}" for name in Quality._fields), "bandwidth_mismatch",
-)  # fmt: skip
+    "bias",
+    "smallness",  # 1 with one enrolled, and towards 0 with many
+    "homogeneity",  # how alike the enrolled are
+    *Quality._fields,
+    *(f"enrolled_{name}" for name in Quality._fields),
+    *(f"{name}_mismatch" for name in Mismatch._fields),
+)
+"""The side information of one trial."""
 
 
 def similarity_names(engine: Engine) -> list[str]:
@@ -74,14 +91,14 @@ class Entry:
     embedding: Floats
     sums: Floats
     quality: Quality
-    environment: Floats
+    conditions: Conditions
 
     @classmethod
     def of(cls, engine: Engine, voiceprint: Statistics) -> "Entry":
         embedding = engine.enrolled_embedding(voiceprint.sums)
         conditions = Conditions.of(voiceprint.spectra)
         quality = Quality.of(voiceprint, conditions)
-        return cls(embedding, voiceprint.sums, quality, conditions.environment)
+        return cls(embedding, voiceprint.sums, quality, conditions)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,7 +125,7 @@ class Gallery:
         embeddings = np.array([entry.embedding for entry in entries])
         self._embeddings = [embeddings[:, part.embedding] / part.weight for part in self._parts]
         self._weights = np.array([part.weight for part in self._parts], np.float32)
-        self._environments = np.array([entry.environment for entry in entries])
+        self._environments = np.array([entry.conditions.environment for entry in entries])
         # Voices that share an accent or a microphone are all alike, and so will strangers be.
         self._others = len(entries) - 1 + COHORT_PRIOR
         self._to_others = (self._cosines(embeddings.sum(axis=0)) - 1) / self._others
@@ -120,15 +137,17 @@ class Gallery:
         best = np.argsort(-self._weights @ cosines)[:SHORTLIST]
         to_others = (cosines.sum(axis=1, keepdims=True) - cosines[:, best]) / self._others
         common, rows = np.stack([cosines[:, best], to_others, self._to_others[:, best]], 1), []
-        for part, compare, own in zip(self._parts, self._comparisons, common, strict=True):
-            rows.append(own)
+        for part, compare, shared in zip(self._parts, self._comparisons, common, strict=True):
+            rows.append(shared)
             if compare:
                 own_embedding = embedding[part.embedding] / math.sqrt(part.weight)
                 rows.append(compare(test.sums[part.sums], own_embedding, best))
 
         conditions = Conditions.of(test.spectra)
-        general = COHORT_PRIOR / self._others, self._homogeneity, Quality.of(test, conditions)
-        context = [Context(*general, self._entries[at].quality).vector() for at in best.tolist()]
+        own = Entry(embedding, test.sums, Quality.of(test, conditions), conditions)
+        general = 1, COHORT_PRIOR / self._others, self._homogeneity, *own.quality
+        shortlist = (self._entries[at] for at in best.tolist())
+        context = [(*general, *entry.quality, *Mismatch.of(own, entry)) for entry in shortlist]
         matches = environment_match(self._environments, conditions.environment)
         crowding = math.log(matches.sum() / len(matches) + MISMATCH_FLOOR)
         return ScoreFeatures(

@@ -25,6 +25,7 @@ class Match:
     likely: bool = False  # enough to keep a name, though not to give one
     accepted: bool = False
     parts: ScoreParts | None = None
+    odds: Mapping[str, float] = field(default_factory=dict)  # of each candidate against a stranger
 
     @property
     def speaker_id(self) -> str | None:
@@ -77,6 +78,7 @@ class Roster:
             Candidate(ids[at], self.names[ids[at]], round(probability, 4))
             for at, probability in zip(scores.speakers, scores.probabilities, strict=True)
         ]
+        odds = {one.speaker_id: own for one, own in zip(candidates, scores.odds, strict=True)}
         return Match(
-            candidates, round(scores.score, 3), scores.likely, scores.accepted, scores.parts
+            candidates, round(scores.score, 3), scores.likely, scores.accepted, scores.parts, odds
         )

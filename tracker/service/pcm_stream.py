@@ -56,7 +56,7 @@ class PcmStream:
         check.add(samples)
         events: list[PcmEvent] = []
         for hop in self._pipeline.push(samples):
-            named = bool(hop.match and hop.match.accepted)
+            named = bool(hop.talker.match and hop.talker.match.accepted)
             factor = not self._format_check.wrong and check.step(hop.window.frames.speech, named)
             if check.confirmed:
                 self._rate_check = None

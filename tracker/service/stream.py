@@ -3,10 +3,11 @@
 from itertools import count
 
 from tracker.audio.mixing import as_floats, checked
+from tracker.diarization.attribution import SettledTurn
 from tracker.errors import TrackerError
 from tracker.frontend.window import Window
 from tracker.messages import Candidate, Decision, Evidence, FrameTags, Moved, Turn
-from tracker.pipeline import Hop, Pipeline, SettledTurn
+from tracker.pipeline import Hop, Pipeline
 from tracker.scoring.roster import Match
 from tracker.units import FRAME_RATE, HOP_FRAMES, Floats
 
@@ -79,9 +80,9 @@ class Stream:
 
     def events(self, hop: Hop) -> list[StreamEvent]:
         """The messages for one of the pipeline's records."""
-        end_s, level = hop.window.end / FRAME_RATE, round(hop.level_dbfs, 1)
+        end_s, level, talker = hop.window.end / FRAME_RATE, round(hop.level_dbfs, 1), hop.talker
         return [
-            decision(hop.start / FRAME_RATE, end_s, hop.match, hop.stranger, level),
+            decision(talker.start / FRAME_RATE, end_s, talker.match, talker.stranger, level),
             *([_newest_tags(hop.window)] if self.show_frames else []),
             *([Moved(end=end_s)] if hop.environment_changed else []),
             *map(self._turn, hop.turns),

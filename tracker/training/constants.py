@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from rich.progress import Progress
 
 from tracker.assets import MODELS
+from tracker.diarization.config import DiarizerConfig
 from tracker.embedding.engine import Engine
 from tracker.enrolment.overlap import OverlapDetector
 from tracker.frontend.vad import VoiceActivityDetector
@@ -19,15 +21,17 @@ from tracker.training.enrolment_trials import Simulation
 from tracker.training.fit_calibration import fit_calibration
 from tracker.training.fit_checks import fit_checks
 from tracker.training.fit_confusability import fit_confusability
+from tracker.training.fit_diarizer import examples_from, refitted
 from tracker.training.held_out import held_out_report
-from tracker.training.recordings import PLACES, RecordedSpeaker, RecordingSimulator
+from tracker.training.recordings import RecordedSpeaker, RecordingSimulator, without_mislabelled
+from tracker.training.replay import Replay, enrol_all
 from tracker.training.run import Run
 from tracker.training.trials import mixed_trials
 from tracker.training.tune_diarizer import tune_diarizer
 
 DRAWS, CALIBRATION_GROUPS = 3, 3000
 CLIPS, FEWEST_CLIPS, PAIRED_SPEAKERS, FEWEST_PAIRED = 3000, 60, 200, 12
-CONVERSATIONS = 24
+ROUNDS, CONVERSATIONS, TUNING_CONVERSATIONS = 5, 60, 32
 
 
 class EngineFit:
@@ -36,11 +40,12 @@ class EngineFit:
     def __init__(self, run: Run, engine: Engine, progress: Progress) -> None:
         self._run, self._engine = replace(run, corpus=run.corpus.split()[1]), engine
         self._corpus, self._progress = self._run.corpus, progress
-        self._vad = VoiceActivityDetector.load(self._model("speech.npz"))
+        self._vad = VoiceActivityDetector.load(self._model("speech.onnx"))
 
     def calibration(self) -> None:
         engine = self._engine
-        draws = [self._record(seed) for seed in range(self._run.scaled(DRAWS))]
+        count = self._run.scaled(DRAWS)
+        draws = [self._record(self._run.seed * count + draw) for draw in range(count)]
         halves = [[speakers[first::2] for speakers in draws] for first in (0, 1)]
         # Each half is judged by a fit to the other. What is kept is fitted to both.
         parts = self._progress.track([*halves, draws], description=f"Calibrating {engine.name}")
@@ -86,16 +91,28 @@ class EngineFit:
         )
 
     def diarizer(self) -> None:
-        engine, count = self._engine, self._run.scaled(CONVERSATIONS, 2)
-        conversations = simulated_conversations(self._corpus, count)
-        config, report = tune_diarizer(engine, self._vad, conversations, self._progress)
-        engine.manifest.diarizer = config.model_dump(exclude_none=True)
-        self._run.write_card(
+        """Starts from the manifest's diarizer."""
+        engine, run, rounds = self._engine, self._run, []
+        config, count = DiarizerConfig(**engine.manifest.diarizer), run.scaled(CONVERSATIONS, 2)
+        replay = partial(Replay, engine, self._vad, config.hop_extractor)
+        for number in self._progress.track(range(ROUNDS), description="Fitting the diarizer"):
+            talks = simulated_conversations(self._corpus, count, [run.seed, number])
+            rounds.append(examples_from(config, map(replay, talks)))
+            config = refitted(config, rounds, run.seed)
+        tuned_on = run.scaled(TUNING_CONVERSATIONS, 2)
+        talks = simulated_conversations(self._corpus, tuned_on, [run.seed, ROUNDS])
+        replays = [replay(talk) for talk in talks]
+        for own, entries in zip(replays, enrol_all(engine, self._vad, talks), strict=True):
+            own.enrol(entries)
+        config, report = tune_diarizer(config, replays, self._progress)
+        engine.manifest.diarizer = config.model_dump()
+        run.write_card(
             f"{engine.name}-diarizer",
             f"{engine.name}.json: diarizer",
-            f"The {engine.name} engine's diarizer constants, from one pass of coordinate descent "
-            f"on {count} simulated conversations with overlaps, interjections and uneven levels. "
-            "A change was kept only if it gained on both halves of them.",
+            f"The {engine.name} engine's diarizer: two perceptrons on cosines and durations, "
+            f"fitted in {ROUNDS} rounds of {count} simulated conversations with overlaps, "
+            f"interjections and uneven levels, and thresholds tuned on {tuned_on} more. They hold "
+            "no embeddings and no network weights.",
             report,
         )
 
@@ -105,18 +122,18 @@ class EngineFit:
 
     def _fit(self, draws: list[list[RecordedSpeaker]]) -> dict[str, Any]:
         engine, groups = self._engine, self._run.scaled(CALIBRATION_GROUPS)
-        trials = mixed_trials(engine, draws, groups, np.random.default_rng(0))
+        trials = mixed_trials(engine, draws, groups, np.random.default_rng(self._run.seed))
         return fit_calibration(engine, trials) | {"confusability": fit_confusability(engine, draws)}
 
     def _record(self, seed: int) -> list[RecordedSpeaker]:
         """One draw: every speaker, in conditions and noises that follow from the seed."""
         rng, speakers = np.random.default_rng(seed), self._corpus.speakers
-        noises = [self._corpus.hard_noise(rng) for _ in range(PLACES)]
-        simulator = RecordingSimulator(self._engine, self._vad, noises)
+        simulator = RecordingSimulator(self._engine, self._vad, self._corpus, rng)
         seeds = len(speakers) * seed + rng.permutation(len(speakers))
         with ThreadPoolExecutor(cores()) as pool:
             made = pool.map(simulator.record, seeds.tolist(), speakers, speakers.values())
-            return list(self._progress.track(made, len(speakers), description="Simulating trials"))
+            shown = self._progress.track(made, len(speakers), description="Simulating trials")
+            return without_mislabelled(self._engine, list(shown))
 
 
 SECTIONS = {

@@ -1,7 +1,8 @@
 """Training folders of speech and noise, and the recording conditions simulated from them."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from zlib import crc32
 
@@ -11,7 +12,7 @@ from numpy.random import Generator
 from tracker.audio import simulate
 from tracker.audio.decode import decode
 from tracker.errors import TrackerError
-from tracker.units import FRAME_SAMPLES, RATE, Flags, Floats
+from tracker.units import FRAME_SAMPLES, RATE, Doubles, Flags, Floats
 
 AUDIO_SUFFIXES = {".wav", ".flac", ".opus", ".ogg", ".mp3", ".m4a", ".aiff", ".webm"}
 SHORTEST_S = 11  # of audio from a speaker to calibrate on: 5 to enrol, and the rest to test
@@ -41,9 +42,9 @@ def speakers_in(folder: Path) -> dict[str, list[Floats]]:
     return {name: clips for name, clips in found.items() if clips}
 
 
-def noises_in(folder: Path) -> list[Floats]:
-    if noises := recordings(folder):
-        return noises
+def sounds_in(folder: Path) -> list[Floats]:
+    if sounds := recordings(folder):
+        return sounds
     raise TrackerError("no_data", f"{folder} holds no audio files.")
 
 
@@ -65,10 +66,24 @@ def without_pauses(clean: Floats) -> Floats:
 class Corpus:
     speakers: dict[str, list[Floats]]
     noises: list[Floats]
+    rooms: list[Floats] = field(default_factory=list)  # measured impulse responses
 
     @classmethod
-    def read(cls, speech: Path, noise: Path | None) -> "Corpus":
-        return cls(speakers_in(speech), noises_in(noise) if noise else [])
+    def read(cls, speech: Sequence[Path], noise: Path | None, rooms: Path | None) -> "Corpus":
+        speakers: dict[str, list[Floats]] = {}
+        for folder in speech:
+            own = speakers_in(folder)
+            if both := sorted(own.keys() & speakers.keys()):
+                raise TrackerError("no_data", f"{folder} has {both[0]}, as another folder does.")
+            speakers |= own
+        responses = [one[np.abs(one).argmax() :] for one in sounds_in(rooms)] if rooms else []
+        return cls(speakers, sounds_in(noise) if noise else [], responses)
+
+    def room(self, rng: Generator) -> Floats | Doubles:
+        """An impulse response, measured or generated, from a booth's to a hall's."""
+        if self.rooms and rng.random() < 0.5:
+            return self.rooms[rng.integers(len(self.rooms))]
+        return simulate.hard_room(rng, 0.25 * 8 ** rng.random(), rng.uniform(-12, 6))
 
     def clips(self) -> list[Floats]:
         return [clip for clips in self.speakers.values() for clip in clips]

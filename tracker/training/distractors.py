@@ -98,6 +98,24 @@ def cries(rng: Generator) -> Doubles:
     return _scattered(calls, np.roll(lengths_s, 1) + rng.exponential(0.4, 20))
 
 
+def calls(talk: Floats, rng: Generator) -> Doubles:
+    """A few of somebody's syllables, raised in pitch and repeated, as an animal or a baby would."""
+    high = simulate.at_speed(simulate.excerpt(talk, 6 * RATE, rng), rng.uniform(1.9, 3.5))
+    peaks = np.argsort(high[: RATE // 10 * 12].reshape(12, -1).var(axis=1))[-rng.integers(1, 4) :]
+    typical_s, events = 10 ** rng.uniform(-0.9, 0.1), []
+    for _ in range(24):
+        grain = high[rng.choice(peaks) * RATE // 10 :][: RATE // 10]
+        length = int(RATE * typical_s * rng.uniform(0.6, 1.4))
+        # Its spectrum with random phases lasts for any time. Played unevenly, it glides.
+        spectrum = np.abs(np.fft.rfft(grain * np.hanning(len(grain)), 4 * RATE)) ** 1.5
+        held = np.fft.irfft(spectrum * np.exp(7j * rng.random(len(spectrum))))
+        arch = rng.uniform(-0.1, 0.4) * np.sin(np.linspace(0, 3, length))
+        places = np.cumsum(np.exp(arch + 0.04 * simulate.wander(length, 8, rng)))
+        call = np.interp(places, np.arange(len(held)), held) / (held.std() + 1e-30)
+        events.append(call * _envelope(length, rng.uniform(0.005, 0.08), 2 * typical_s))
+    return _scattered(events, typical_s + rng.exponential(0.35, 24))
+
+
 def engine(rng: Generator) -> Doubles:
     pitch_hz = rng.uniform(15, 250) * np.exp(rng.uniform(0, 0.1) * simulate.wander(LENGTH, 1, rng))
     rumble = simulate.noise(LENGTH, rng)

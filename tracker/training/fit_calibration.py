@@ -21,11 +21,15 @@ from tracker.scoring.gallery import CONTEXT_NAMES, SHORTLIST, ScoreFeatures, sim
 from tracker.training.trials import Trial
 from tracker.units import Doubles
 
-SHRINKAGE, VOICE_SHRINKAGE, MODIFIER_SHRINKAGE = 2e-5, 5e-4, 4e-3
+SHRINKAGE, VOICE_SHRINKAGE, MODIFIER_SHRINKAGE = 2e-5, 2e-4, 2e-3
 GAIN_SHRINKAGE, ENVIRONMENT_SHRINKAGE = 1e-2, 2e-4
 VOICE_SCALE = 10  # cosines are small beside log-odds
+# A shared channel is no evidence of the person. It can only raise the threshold.
+CHANNEL_LIKENESS = (
+    "contrast_mismatch", "reverberance_mismatch", "environment_mismatch", "spectrum_mismatch",
+)  # fmt: skip
 RATES = np.array([0.005, 0.01, 0.02, 0.05, 0.1])
-THRESHOLD_SOFTNESS, THRESHOLD_SHRINKAGE = 0.03, 3e-4
+THRESHOLD_SOFTNESS, THRESHOLD_SHRINKAGE, BALANCING_ROUNDS = 0.1, 3e-4, 2
 
 
 class Table:
@@ -46,6 +50,7 @@ class Table:
         speakers = np.array([-1 if trial.speaker is None else trial.speaker for trial in trials])
         self.right = (column(lambda found: found.speakers) == speakers[:, None]) & self.listed
         self.stranger = speakers < 0
+        self.family = np.array([trial.family for trial in trials])
 
     def cross_entropy(self, scores: Doubles) -> tuple[float, Doubles]:
         """The mean negative log-likelihood of who was really talking, and its slope by score."""
@@ -83,6 +88,8 @@ def _fit_voice(table: Table) -> list[Doubles]:
     shrinkage[: splits[0] : len(MODIFIERS)] = VOICE_SHRINKAGE
     shrinkage[splits[0] : splits[1]] = GAIN_SHRINKAGE  # or the gain would undo the others
     shrinkage[splits[0]] = 1
+    for first in splits[:2]:
+        shrinkage[first + np.flatnonzero(np.isin(CONTEXT_NAMES, CHANNEL_LIKENESS))] = 1
     return np.split(minimum(loss, shrinkage), splits[:-1])
 
 
@@ -99,23 +106,35 @@ def _fit_environment(table: Table, voice_scores: Doubles) -> Doubles:
 
 
 def _fit_threshold(table: Table, scores: Doubles, caution: float) -> list[Doubles]:
-    """By quantile regression on strangers' best voice scores, at several rates at once."""
+    """By quantile regression on strangers' best voice scores, at several rates at once.
+
+    Strangers of a family that shares a microphone pass more often than the context foretells. So
+    each family's rates are lowered or raised, in rounds, until they all come out alike.
+    """
     voices = scores[table.stranger]
     best = np.arange(len(voices)), voices.argmax(axis=1)
     voice, context = voices[best][:, None], table.context[table.stranger][best]
     deviations = tail_deviations(RATES / table.enrolled[table.stranger])
-    shares = caution * RATES
+    shares, families = np.tile(caution * RATES, (len(voice), 1)), table.family[table.stranger]
 
-    def loss(constants: Doubles) -> tuple[float, Doubles]:
+    def excess_and_rise(constants: Doubles) -> tuple[Doubles, Doubles]:
         threshold, log_slope = constants.reshape(2, -1) @ context.T
         rise = np.exp(log_slope)[:, None] * deviations
-        excess = (voice - threshold[:, None] - rise) / THRESHOLD_SOFTNESS
-        value = THRESHOLD_SOFTNESS * (np.logaddexp(0, excess) - shares * excess) / np.sqrt(shares)
-        error = (shares - expit(excess)) / np.sqrt(shares)
+        return (voice - threshold[:, None] - rise) / THRESHOLD_SOFTNESS, rise
+
+    def loss(constants: Doubles) -> tuple[float, Doubles]:
+        excess, rise = excess_and_rise(constants)
+        value = THRESHOLD_SOFTNESS * (np.logaddexp(0, excess) - shares * excess) / np.sqrt(RATES)
+        error = (shares - expit(excess)) / np.sqrt(RATES)
         slope = np.array([error.sum(axis=1), (error * rise).sum(axis=1)]) @ context
         return value.sum() / len(voice), slope.ravel() / len(voice)
 
     shrinkage = np.tile([0] + [THRESHOLD_SHRINKAGE] * (len(CONTEXT_NAMES) - 1), 2)
+    for _ in range(BALANCING_ROUNDS):
+        passed = excess_and_rise(minimum(loss, shrinkage))[0] > 0
+        for own in (families == family for family in set(families)):
+            found = (passed[own].sum(axis=0) + 1) / (own.sum() * caution * RATES + 1)
+            shares[own] /= found.mean()
     return np.split(minimum(loss, shrinkage), 2)
 
 

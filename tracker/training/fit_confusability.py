@@ -45,7 +45,7 @@ def _outcomes(engine: Engine, voices: list[RecordedSpeaker]) -> Iterator[tuple[D
         np.array([entry.embedding for entry in entries]),
         risk_features(engine, entries),
     )
-    ways = sorted({tested_as for _, tested_as, _ in SCENARIOS.values()})
+    ways = sorted({scenario.tested for scenario in SCENARIOS.values()})
     clips = [
         (at, engine.embedding(test.sums))
         for at, voice in enumerate(voices)

@@ -11,7 +11,7 @@ from tracker.engines.cache import AUGMENTER
 from tracker.training.run import Run
 from tracker.training.train_mixtures import COMPONENTS, train_mixtures
 
-VAD_UPDATES, NETWORK_UPDATES, OVERLAP_UPDATES = 50_000, 12_000, 2000
+VAD_UPDATES, NETWORK_UPDATES, OVERLAP_UPDATES = 16_000, 12_000, 2000
 
 
 def _without_calibration_speakers(run: Run) -> Run:
@@ -22,14 +22,15 @@ def vad(run: Run, progress: Progress) -> None:
     from tracker.training.train_vad import train_vad
 
     updates = run.scaled(VAD_UPDATES)
-    np.savez(run.out / "speech.npz", *train_vad(run.corpus, updates, progress))
+    (run.out / "speech.onnx").write_bytes(train_vad(run.corpus, updates, progress))
     run.write_card(
         "speech",
-        "speech.npz",
+        "speech.onnx",
         f"The voice activity detector: a dilated convolutional network, fitted in {updates:,} "
-        "updates. Speech was changed in speed and colour, placed in generated rooms, and mixed "
-        "with the noises and with generated music, cries, coughs, clatter, engines and babble. The "
-        "labels are automatic: speech is the frames within 25 dB of a clean recording's loud ones.",
+        "updates. Speech was changed in speed, pace, level and colour, placed in the measured "
+        "rooms and in generated ones with decays of up to 2 s, and mixed with the noises and with "
+        "generated music, cries, coughs, clatter, engines and babble. The labels are automatic: "
+        "speech is the frames within 25 dB of a clean recording's loud ones.",
     )
 
 

@@ -19,6 +19,7 @@ class Run:
     effort: float  # scales every number of updates and trials
     credit: str
     command: str  # for the cards
+    seed: int = 0  # of the calibration's trials and the diarizer's conversations
 
     def scaled(self, usual: int, least: int = 1) -> int:
         return max(least, round(usual * self.effort))
@@ -34,10 +35,12 @@ class Run:
     def write_card(self, name: str, title: str, method: str, *sections: str) -> None:
         hours = sum(map(len, self.corpus.clips())) / RATE / 3600
         minutes = sum(map(len, self.corpus.noises)) / RATE / 60
+        seed = f" --seed {self.seed}" if self.seed else ""
         data = (
-            f"Made by `{self.command} --effort {self.effort:g}` (version {__version__}) from "
-            f"{len(self.corpus.speakers)} speakers ({hours:.1f} h) and "
-            f"{len(self.corpus.noises)} noises ({minutes:.0f} min)."
+            f"Made by `{self.command} --effort {self.effort:g}{seed}` (version {__version__}) from "
+            f"{len(self.corpus.speakers)} speakers ({hours:.1f} h), "
+            f"{len(self.corpus.noises)} noises ({minutes:.0f} min) and "
+            f"{len(self.corpus.rooms)} measured room responses."
         )
         wrapped = [textwrap.fill(text, 100) for text in (method, data, self.credit) if text]
         card = "\n\n".join([f"# {title}", *wrapped, *sections]) + "\n"

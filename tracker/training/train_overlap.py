@@ -13,17 +13,18 @@ from tracker.embedding.network import NetworkParts
 from tracker.enrolment.overlap import WINDOW_FRAMES
 from tracker.frontend.filterbanks import clip_power, log_filterbanks
 from tracker.machine import cores
+from tracker.training.convolutions import Layer, descend
 from tracker.training.corpus import Corpus, without_pauses
-from tracker.training.train_network import Learner, descend
+from tracker.training.train_network import Learner
 from tracker.units import RATE
 
 LAYERS = (
-    (8, (5, 5), (2, 1)),
-    (16, (3, 3), (1, 2)),
-    (24, (3, 3), (2, 2)),
-    (32, (3, 3), (1, 2)),
-    (64, (1, 10), (1, 1)),
-    (64, (3, 1), (1, 1)),
+    Layer(8, (5, 5), (2, 1)),
+    Layer(16, (3, 3), (1, 2)),
+    Layer(24, (3, 3), (2, 2)),
+    Layer(32, (3, 3), (1, 2)),
+    Layer(64, (1, 10)),
+    Layer(64, (3, 1)),
 )
 CLIP_SAMPLES, CLIPS_PER_UPDATE, NOISES = 3 * RATE, 5, 200
 BATCH, PEAK_RATE = 96, 0.008

@@ -12,6 +12,7 @@ from tracker.training.recordings import SCENARIOS, RecordedSpeaker
 
 GROUP_SIZES = (1, 1, 2, 3, 3, 5, 8, 15, 15, 15, 30, 48)
 TRIALS_PER_GROUP = 24
+FEW = 3  # with no more enrolled, strangers are from the more alike half
 REAL_SESSION_WEIGHT = 4  # few voices have a real second session, and they teach the most
 
 
@@ -33,13 +34,13 @@ def group_trials(
     engine: Engine, voices: list[RecordedSpeaker], scenario: str, size: int, rng: Generator
 ) -> list[Trial]:
     """As many members as strangers, all of one family and as many as it can fill."""
-    enrolled_as, tested_as, _ = SCENARIOS[scenario]
+    enrolled_as, tested_as, _, one_home = SCENARIOS[scenario]
     like = voices[rng.integers(len(voices))]
     pool = [
         voice
         for voice in voices
         if voice.family == like.family
-        and (voice.home == like.home or scenario != "shared noise")
+        and (voice.home == like.home or not one_home)
         and enrolled_as in voice.enrolments
         and voice.tests[tested_as]
     ]
@@ -48,6 +49,10 @@ def group_trials(
     chosen = _pick(pool, min(size, 3 * len(pool) // 4), rng)
     gallery = Gallery(engine, [pool[at].enrolments[enrolled_as] for at in chosen])
     strangers = sorted(set(range(len(pool))) - set(chosen))
+    if len(chosen) <= FEW:
+        embeddings = np.array([voice.enrolments[enrolled_as].embedding for voice in pool])
+        nearness = (embeddings @ embeddings[chosen].T).max(axis=1)
+        strangers = sorted(strangers, key=lambda at: -nearness[at])[: len(strangers) // 2 + 1]
     trials = []
     for at in [
         *rng.choice(chosen, TRIALS_PER_GROUP // 2),
@@ -65,7 +70,7 @@ def mixed_trials(
     engine: Engine, draws: list[list[RecordedSpeaker]], groups: int, rng: Generator
 ) -> list[Trial]:
     """Each draw is a recording of all the speakers, in its own places."""
-    shares = np.array([share for *_, share in SCENARIOS.values()])
+    shares = np.array([scenario.share for scenario in SCENARIOS.values()])
     scenarios = rng.choice(list(SCENARIOS), groups, p=shares / shares.sum()).tolist()
     return [
         trial

@@ -10,8 +10,8 @@ from tracker.embedding.campplus.quantised import QuantisedGraph, Spread
 from tracker.embedding.graph import Graph
 from tracker.embedding.network import NetworkParts
 from tracker.embedding.neural import mean_normalised
-from tracker.embedding.runtime import INPUT, session
 from tracker.frontend.tagger import all_speech
+from tracker.runtime import INPUT, session
 from tracker.units import RATE, Floats
 
 PROBES = 40

@@ -10,7 +10,7 @@ from typing import Any, Literal
 import numpy as np
 
 from tracker.embedding.graph import Graph
-from tracker.embedding.runtime import INPUT
+from tracker.runtime import INPUT
 from tracker.units import Floats
 
 # Without VNNI, x86 adds pairs of products in 16 bits. 2 x 255 x 64 fits, so all CPUs agree.

@@ -9,7 +9,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from tracker.errors import TrackerError
-from tracker.training.corpus import Corpus, noises_in, speakers_in, without_pauses
+from tracker.training.corpus import Corpus, sounds_in, speakers_in, without_pauses
 from tracker.units import RATE, Floats
 
 FEWEST_SPEAKERS = 4
@@ -77,11 +77,11 @@ class Dataset:
             )
         tested, sounds = (
             speakers_in(speakers),
-            noises_in(background_noise) if background_noise else [],
+            sounds_in(background_noise) if background_noise else [],
         )
         return cls(
             tested,
-            dict(zip(names, map(noises_in, noises), strict=True)),
+            dict(zip(names, map(sounds_in, noises), strict=True)),
             Corpus(speakers_in(background), sounds) if background else None,
             read_sexes(sexes, list(tested)) if sexes else {},
             effort,
