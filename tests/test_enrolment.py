@@ -65,18 +65,14 @@ def test_the_same_voice_under_another_name_is_noticed(tracker):
 
 
 def test_more_clips_help_and_settle_advice(tracker):
-    def lead():
-        """Over the nearest stranger. A score alone is raised to make up for a short enrolment."""
-        scores = {v: tracker.identify((samples.line(v, 1), RATE)).score for v in samples.VOICES}
-        return scores.pop("amber") - max(scores.values())
-
+    test = simulate.over_phone(samples.line("amber", 1), np.random.default_rng(0)), RATE
     short = tracker.enroll("Amber", (AMBER[: 3 * RATE], RATE))
-    before = lead()
+    before = tracker.identify(test).score
     longer = tracker.add_samples(
         short.id, (AMBER[3 * RATE :], RATE), (samples.line("amber", 2), RATE)
     )
     assert (len(longer.samples), codes(longer)) == (3, set())
-    assert lead() > before
+    assert tracker.identify(test).score > before
 
 
 @pytest.mark.parametrize("kind", ["in turn", "alternating", "overlapping"])

@@ -55,13 +55,7 @@ def test_the_releases_voiceprints_are_made_again_from_its_audio(tmp_path):
 
 def test_the_version_does_not_depend_on_the_build_for_this_machine(models, tmp_path):
     with Tracker(tmp_path, engine="neural", models=models) as tracker:
-        tracker.enroll("Coral", (CORAL, RATE))
         assert tracker.engine.version == "neural-2.1-5c7a21c43553101d"
-    as_released = "neural-0123456789abcdef-fd4bbb0e56e8be04"  # whose middle was such a hash
-    execute(tmp_path, "UPDATE voiceprints SET numbers = substr(numbers, 1, length(numbers) - 4)")
-    execute(tmp_path, "UPDATE voiceprints SET version = ?", as_released)
-    with Tracker(tmp_path, engine="neural", models=models, prepare=False) as tracker:
-        assert tracker.identify(LATER).speaker == "Coral"
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_enrolment_warns_of_a_relative(tracker):
     """Somewhere between the same voice and another, there is one that is merely alike."""
     tracker.enroll("Amber", (AMBER, RATE))
     said = []
-    for speed in (1, 1.04, 1.06, 1.08, 1.11, 1.3):
+    for speed in (1, 1.04, 1.06, 1.065, 1.07, 1.075, 1.08, 1.11, 1.3):
         relative = tracker.enroll("Other", (simulate.at_speed(LATER, speed)[: 4 * RATE], RATE))
         said.append("".join(a.message for a in relative.advice if a.code == "similar_speaker"))
         tracker.remove(relative.id)

@@ -155,7 +155,7 @@ class Clusters:
 
     def _agreement(self, one: Cluster, others: Sequence[Cluster]) -> Doubles:
         found = self.agreement(one, others) if self.agreement else [0] * len(others)
-        return self._config.agreement_weight * np.array(found, float)
+        return np.multiply(self._config.agreement_weight, found, dtype=float)
 
     def _put(self, cluster_id: int, segments: tuple[Segment, ...]) -> None:
         self._stack = self._spans = None

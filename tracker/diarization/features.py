@@ -41,7 +41,7 @@ def _of_rivals(similarities: Floats | Doubles) -> Doubles:
     if similarities.shape[1] == 1:
         return np.zeros(similarities.shape)
     second, first = np.sort(similarities)[:, -2:].T[..., None]
-    return np.where(similarities == first, second, first)
+    return np.asarray(np.where(similarities == first, second, first), float)
 
 
 _SIMILARITIES = (

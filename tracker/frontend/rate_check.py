@@ -15,8 +15,8 @@ FACTORS = (1 / 2, 2, 1 / 3, 3, 6)
 NAMEABLE_FACTORS = FACTORS[:2]  # beyond these no speech is found, so nobody is named anyway
 LISTEN_S, CLEAREST_FRAMES = 1.5, 40
 # Tuned on the training voices and noises. In the log-odds of voice activity:
-SPEECH, BEYOND_DOUBT = 7, 12
-LARGEST_STEP, DECISIVE = 8, 16
+SPEECH, BEYOND_DOUBT = 4, 7.5
+LARGEST_STEP, DECISIVE = 4.5, 9
 
 
 def _clarity(odds: Floats) -> float:

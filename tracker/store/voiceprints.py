@@ -12,12 +12,7 @@ from tracker.store.schema import samples, voiceprints
 from tracker.units import Floats
 
 IDS_IN_A_QUERY = 500  # databases limit the length of such a list
-# Version 0.1.0 named these same voiceprints after its source text and, for CAM++, the local build.
-# It wrote no checksum.
-_EQUIVALENT = {
-    "builtin-1.1-a64cde71456a77c6": "builtin-2ad1acc6a30c15c4-fd4bbb0e56e8be04",
-    "neural-1.1-5c7a21c43553101d": "neural-%-fd4bbb0e56e8be04",
-}
+# Version 0.1.0 named its voiceprints so, and wrote no checksum. They are outdated, not damaged.
 _WITHOUT_CHECKSUM = re.compile(r"\w+-\w{16}-\w{16}")
 _NUMBERS = sql.cast(voiceprints.c.numbers, sql.LargeBinary)  # SQLite lets any column hold text
 
@@ -51,8 +46,7 @@ class Voiceprints:
     def __init__(self, database: Database, version: str, size: int) -> None:
         """`size` is how many numbers a voiceprint has."""
         self._database, self._version, self._size = database, version, size
-        column = voiceprints.c.version
-        self._valid = (column == version) | column.like(_EQUIVALENT.get(version, version))
+        self._valid = voiceprints.c.version == version
 
     def stored(self) -> set[str]:
         with self._database.transaction() as db:

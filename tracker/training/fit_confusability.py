@@ -15,12 +15,14 @@ from tracker.scoring.confusability import (
     risk_features,
 )
 from tracker.training.fit_calibration import minimum, named
-from tracker.training.recordings import SCENARIOS, RecordedSpeaker
+from tracker.training.recordings import NOISY_HOMES, RecordedSpeaker
 from tracker.units import Doubles
 
 SHRINKAGE = 1e-6
 SHORT_S = 4
-HARDEST = 0.1  # of clean enrolments count as hard to recognise
+# The forecast is for everyday conditions, in equal shares.
+WAYS, CLIPS = ("clean", "home", "home 8 kHz", "later", "away", "room", "phone"), 6
+HARDEST = 0.15  # of clean enrolments count as hard to recognise
 STRANGERS_PASSING = 0.01  # a clip is missed if more of the others' clips are as like its owner
 
 
@@ -39,17 +41,21 @@ def _logistic_fit(rows: Doubles, ceiling: float) -> Doubles:
 
 def _outcomes(engine: Engine, voices: list[RecordedSpeaker]) -> Iterator[tuple[Doubles, Doubles]]:
     """For each enrolment: a row for every other one that it may be taken for, and its own row."""
-    owned = [(at, entry) for at, voice in enumerate(voices) for entry in voice.enrolments.values()]
+    owned = [
+        (at, entry)
+        for at, voice in enumerate(voices)
+        for kind, entry in voice.enrolments.items()
+        if kind == "clean" or voice.home < NOISY_HOMES  # quiet rooms would hide what noise does
+    ]
     owners, entries = np.array([at for at, _ in owned]), [entry for _, entry in owned]
     embeddings, risks = (
         np.array([entry.embedding for entry in entries]),
         risk_features(engine, entries),
     )
-    ways = sorted({scenario.tested for scenario in SCENARIOS.values()})
     clips = [
         (at, engine.embedding(test.sums))
         for at, voice in enumerate(voices)
-        for test in (test for way in ways for test in voice.tests[way])
+        for test in (test for way in WAYS for test in voice.tests[way][:CLIPS])
         if test.seconds < SHORT_S
     ]
     talkers, cosines = (
