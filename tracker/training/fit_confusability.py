@@ -22,7 +22,7 @@ SHRINKAGE = 1e-6
 SHORT_S = 4
 # The forecast is for everyday conditions, in equal shares.
 WAYS, CLIPS = ("clean", "home", "home 8 kHz", "later", "away", "room", "phone"), 6
-HARDEST = 0.15  # of clean enrolments count as hard to recognise
+HARDEST = 0.2  # of clean enrolments count as hard to recognise
 STRANGERS_PASSING = 0.01  # a clip is missed if more of the others' clips are as like its owner
 
 
