@@ -1,4 +1,4 @@
-"""Runs the acceptance accuracy script on both engines, and draws docs/reliability.png.
+"""Runs the acceptance accuracy script on both engines, and draws reliability.png here.
 
     python scripts/reliability.py ACCEPTANCE_FOLDER
 
@@ -6,7 +6,6 @@ TRACKER_MODELS says where the checkpoint is.
 """
 
 import sys
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -35,4 +34,4 @@ for engine, panel in zip(("neural", "builtin"), panels, strict=True):
     panel.set(title=f"{engine} ({len(rated):,} clips)", xlabel="probability given")
 panels[0].set_ylabel("share in which the first candidate was right")
 panels[0].legend(loc="upper left")
-figure.savefig(Path(__file__).parent.parent / "docs" / "reliability.png", dpi=100)
+figure.savefig("reliability.png", dpi=100)
