@@ -103,9 +103,8 @@ class Clusters:
         if self.by_id:
             odds = self.same_odds(alone := Cluster(-1, (segment,)), self.stack, tracked)
             by_id = dict(zip(self.by_id, odds.tolist(), strict=True))
-            if (
-                odds := odds + self._agreement(alone, self.stack.clusters)
-            ).max() > self._config.join_odds:
+            odds = odds + self._agreement(alone, self.stack.clusters)
+            if odds.max() > self._config.join_odds:
                 chosen = [*by_id][odds.argmax()]
         self.add(segment, chosen)
         return {key: min(MOST_ODDS, max(-MOST_ODDS, odds)) for key, odds in by_id.items()}
@@ -126,10 +125,8 @@ class Clusters:
         others = [other for other in self.by_id.values() if other is not cluster]
         if parts := _bisected(cluster):
             kept, moved = parts
-            odds = self.same_odds(moved, Stack([kept, *others]))[:1] + self._agreement(
-                moved, [kept]
-            )
-            if odds[0] < config.split_odds:
+            acoustic = self.same_odds(moved, Stack([kept, *others]))[0]
+            if acoustic + self._agreement(moved, [kept])[0] < config.split_odds:
                 cluster = Cluster(next(self._ids), moved.segments)
                 self._put(kept.id, kept.segments)
                 self._put(cluster.id, cluster.segments)

@@ -18,7 +18,6 @@ _HALF_FLOAT_MAX = np.finfo(np.float16).max
 
 @dataclass
 class _Unnamed:
-    seconds: float = 0
     certain: bool = False  # that it is speech
     ordinal: int | None = None
     settled: bool = False  # a turn has carried its label
@@ -38,8 +37,8 @@ class Strangers:
     def update(self, cluster: Cluster, certain: bool) -> None:
         """Takes the latest state of a cluster that has no name, and whether it is surely speech."""
         own = self._unnamed.pop(cluster.id, None) or _Unnamed()
-        own.seconds, own.certain = cluster.seconds, own.certain or certain
-        if not own.ordinal and own.certain and own.seconds >= self._least_s:
+        own.certain |= certain
+        if not own.ordinal and own.certain and cluster.seconds >= self._least_s:
             for key, other in self._unnamed.items():
                 if not other.settled and not self._turns.awaits(key):
                     other.ordinal = None
